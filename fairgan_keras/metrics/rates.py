@@ -1,0 +1,70 @@
+"""Measures of hard decisions: accuracy and disparate impact."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fairgan_keras.metrics._strata import rows_by_label
+from fairgan_keras.validation import Categories, check_groups, check_labels, positive_code
+
+
+def accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+    """The paper's ACC, as a fraction."""
+    truth = check_labels(y_true, "y_true")
+    decisions = check_labels(y_pred, "y_pred", len(truth.codes))
+    if len({isinstance(name, str) for name in truth.names + decisions.names}) > 1:
+        raise ValueError(
+            f"y_true and y_pred mix text and numbers: {truth.names} and {decisions.names}."
+        )
+    same = np.array([[label == choice for choice in decisions.names] for label in truth.names])
+    return float(same[truth.codes, decisions.codes].mean())
+
+
+def disparate_impact_difference(y_pred: ArrayLike, *, sensitive_features: ArrayLike) -> float:
+    """The paper's DI: |P(Ŷ = 1 | S = 0) − P(Ŷ = 1 | S = 1)|. Zero is fair.
+
+    With more than two classes, it is that of the class whose rates differ most.
+    """
+    decisions = check_labels(y_pred, "y_pred")
+    return _widest_gap(decisions, check_groups(sensitive_features, len(decisions.codes)))
+
+
+def disparate_impact_ratio(
+    y_pred: ArrayLike, *, sensitive_features: ArrayLike, pos_label: Any = 1
+) -> float:
+    """The four-fifths rule's DI: the lowest rate of `pos_label` over the highest. One is fair.
+
+    It is NaN when everyone gets the same decision and that is not `pos_label`.
+    """
+    decisions = check_labels(y_pred, "y_pred")
+    groups = check_groups(sensitive_features, len(decisions.codes))
+    if len(decisions.names) == 1 and pos_label not in decisions.names:
+        return float("nan")
+    rates = _rates(decisions, groups)[:, positive_code(decisions, pos_label)]
+    return float(rates.min() / rates.max())
+
+
+def disparate_impact_given_label(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sensitive_features: ArrayLike
+) -> float:
+    """The paper's DI_Y: the DI within each true label, summed over the labels."""
+    decisions = check_labels(y_pred, "y_pred")
+    groups = check_groups(sensitive_features, len(decisions.codes))
+    return sum(
+        _widest_gap(Categories(decisions.codes[rows], decisions.names), their_groups)
+        for rows, their_groups in rows_by_label(y_true, groups)
+    )
+
+
+def _rates(decisions: Categories, groups: Categories) -> NDArray[np.float64]:
+    """P(Ŷ = column | S = row)."""
+    classes = len(decisions.names)
+    counts = np.bincount(
+        groups.codes * classes + decisions.codes, minlength=len(groups.names) * classes
+    ).reshape(-1, classes)
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _widest_gap(decisions: Categories, groups: Categories) -> float:
+    return float(np.ptp(_rates(decisions, groups), axis=0).max())

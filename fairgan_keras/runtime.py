@@ -1,0 +1,49 @@
+"""Process-wide settings for the commands. Importing the library never applies them."""
+
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def start_backend(threads: int) -> None:
+    """Set the switches that TensorFlow reads on import, and import it. The user's values win."""
+    switches = {
+        "KERAS_BACKEND": "tensorflow",
+        "TF_CPP_MIN_LOG_LEVEL": "3",
+        "TF_NUM_INTRAOP_THREADS": str(threads),
+        "TF_NUM_INTEROP_THREADS": "1",
+        # Several workers may share one GPU.
+        "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    }
+    if platform.machine() in ("x86_64", "AMD64"):
+        # Off by default on AMD processors, where it speeds up convolutions just as well.
+        switches["TF_ENABLE_ONEDNN_OPTS"] = "1"
+    for name, value in switches.items():
+        os.environ.setdefault(name, value)
+
+    # oneDNN announces itself whatever the log level: on import, and at the first operation.
+    with _native_logs_muted():
+        import keras
+
+        keras.ops.matmul(keras.ops.ones((1, 1)), keras.ops.ones((1, 1)))
+
+
+def fastest_precision() -> str:
+    """The Keras policy for convolutions: bfloat16 only where the processor computes in it."""
+    details = Path("/proc/cpuinfo")
+    flags = set(details.read_text().split()) if details.exists() else set()
+    return "mixed_bfloat16" if flags & {"avx512_bf16", "amx_bf16"} else "float32"
+
+
+@contextmanager
+def _native_logs_muted() -> Iterator[None]:
+    standard_error = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            yield
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
