@@ -1,0 +1,87 @@
+"""The backend seam on JAX, where each transformation needs a pure function.
+
+Keras' `StatelessScope` records assignments instead of making them. Running the step's code
+inside one turns it into a function from the variables' old values to their new ones.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import keras
+
+
+def train_step(step: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(step)
+    def stateless_step(model: keras.Model, state: Any, data: Any) -> tuple[Any, Any]:
+        values, structure = jax.tree.flatten(state)
+        logs, values = _run(model, values, lambda: step(model, data))
+        return logs, jax.tree.unflatten(structure, values)
+
+    return stateless_step
+
+
+def gradients(
+    model: keras.Model, objective: Callable[[], tuple[Any, Any]], variables: list[keras.Variable]
+) -> tuple[list[Any], Any]:
+    def loss_of(weights: list[Any]) -> tuple[Any, Any]:
+        replaced = dict(zip(map(id, variables), weights, strict=True))
+        values = [replaced.get(id(variable), variable.value) for variable in _state(model)]
+        (loss, extras), values = _run(model, values, objective)
+        return loss, (extras, values)
+
+    result, (extras, values) = jax.grad(loss_of, has_aux=True)([v.value for v in variables])
+    _assign(model, values)
+    return result, extras
+
+
+def repeat(model: keras.Model, count: int, body: Callable[[Any], None]) -> None:
+    def advance(index: Any, values: list[Any]) -> list[Any]:
+        return _run(model, values, lambda: body(index))[1]
+
+    _assign(model, jax.lax.fori_loop(0, count, advance, [v.value for v in _state(model)]))
+
+
+def integers(shape: tuple[int, ...], seed: Any, step: Any) -> Any:
+    return jax.random.randint(jax.random.fold_in(jax.random.key(seed), step), shape, 0, 2**31 - 1)
+
+
+def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step: int) -> Any:
+    return _Stream(functools.partial(jax.jit(draw), jax.device_put(arrays)), steps, first_step)
+
+
+class _Stream(keras.utils.PyDataset):
+    def __init__(self, draw: Callable[[int], Any], steps: int, first_step: int) -> None:
+        super().__init__()
+        self.draw, self.steps, self.counter = draw, steps, itertools.count(first_step)
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __getitem__(self, index: int) -> Any:
+        # Not by index, which `fit` shuffles and starts again with each epoch.
+        return self.draw(next(self.counter))
+
+
+def _state(model: keras.Model) -> list[keras.Variable]:
+    """The variables behind the state that `fit` hands to `train_step`, in its order."""
+    return [
+        *model.trainable_variables,
+        *model.non_trainable_variables,
+        *model.optimizer.variables,
+        *model.metrics_variables,
+    ]
+
+
+def _run(model: keras.Model, values: list[Any], code: Callable[[], Any]) -> tuple[Any, list[Any]]:
+    variables = _state(model)
+    with keras.StatelessScope(zip(variables, values, strict=True), collect_losses=True) as scope:
+        result = code()
+    return result, [scope.get_current_value(variable) for variable in variables]
+
+
+def _assign(model: keras.Model, values: list[Any]) -> None:
+    for variable, value in zip(_state(model), values, strict=True):
+        variable.assign(value)

@@ -1,0 +1,56 @@
+"""The backend seam on TensorFlow, where variables change in place."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+def train_step(step: Callable[..., Any]) -> Callable[..., Any]:
+    # No step branches on a tensor, and AutoGraph's rewriting of the source takes seconds.
+    return tf.autograph.experimental.do_not_convert(step)
+
+
+def gradients(
+    model: keras.Model, objective: Callable[[], tuple[Any, Any]], variables: list[keras.Variable]
+) -> tuple[list[Any], Any]:
+    sources = [variable.value for variable in variables]
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(sources)
+        loss, extras = objective()
+    return tape.gradient(loss, sources, unconnected_gradients="zero"), extras
+
+
+def repeat(model: keras.Model, count: int, body: Callable[[Any], None]) -> None:
+    def advance(index: Any) -> list[Any]:
+        body(index)
+        return [index + 1]
+
+    tf.while_loop(lambda index: index < count, advance, [tf.constant(0)], parallel_iterations=1)
+
+
+def integers(shape: tuple[int, ...], seed: Any, step: Any) -> Any:
+    return tf.random.stateless_uniform(shape, [seed, step], 0, 2**31 - 1, tf.int32)
+
+
+def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step: int) -> Any:
+    with tf.device("CPU"):
+        tensors = keras.tree.map_structure(tf.convert_to_tensor, arrays)
+        drawn = tf.Variable(first_step, dtype=tf.int64, trainable=False)
+
+    @tf.autograph.experimental.do_not_convert
+    def next_epoch(_: Any) -> tf.data.Dataset:
+        end = drawn.assign_add(steps)
+        return tf.data.Dataset.range(end - steps, end, output_type=tf.int32)
+
+    # Closing an iterator waits for the autotuner's next wake-up, which can double a fit's time.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return (
+        tf.data.Dataset.from_tensors(0)
+        .flat_map(next_epoch)
+        .map(tf.autograph.experimental.do_not_convert(lambda step: draw(tensors, step)))
+        .apply(tf.data.experimental.assert_cardinality(steps))
+        .with_options(options)
+    )

@@ -1,0 +1,182 @@
+"""The draws that one step of Algorithm 1 or 2 needs, packed as one Keras batch.
+
+A *stratum* is a set of rows within which the groups must look alike: all rows for demographic
+parity, the favourable class for equal opportunity, each class for equalized odds. A *cell* is one
+group within one stratum. A batch is `(draws, y, sample_weight)`, and `draws` holds:
+
+inputs         (rows, ...)                    the predictor's draw
+rows, shares   (strata, groups, k)            where each cell is in `inputs`, and each row's
+                                              weight in the cell's mean
+critic_inputs  (n_w, strata, groups, m, ...)  the critics' fresh draws, with their
+critic_shares  (n_w, strata, groups, m)       weights. With `shared_draw`, only the weights
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from numpy.typing import ArrayLike, NDArray
+
+from fairgan_keras import validation
+from fairgan_keras.training import backend
+
+
+def group_batches(
+    X: Any,
+    y: ArrayLike,
+    sensitive_features: ArrayLike,
+    *,
+    criterion: str = "demographic_parity",
+    batch_size: int = 128,
+    critic_steps: int = 10,
+    steps: int | None = None,
+    shared_draw: bool = False,
+    classes: ArrayLike | None = None,
+    pos_label: Any = 1,
+    sample_weight: ArrayLike | None = None,
+    seed: int = 0,
+    first_step: int = 0,
+) -> Any:
+    """Return data for `model.fit`. Every step, in every epoch, draws afresh with replacement.
+
+    Args:
+        X: The network's input: an array of numbers, or a dict or tuple of them.
+        y: The loss's target.
+        sensitive_features: Each row's group. Several columns give their intersections.
+        criterion: "demographic_parity" or "equal_opportunity" for `DemographicParityModel`,
+            "equalized_odds" for `EqualizedOddsModel`.
+        batch_size: The paper's m.
+        critic_steps: The paper's n_w. Zero suits a model without a critic.
+        steps: Steps in an epoch. By default, one for every `batch_size` rows.
+        shared_draw: Depart from the paper: make a single draw of m per cell, whose one forward
+            pass serves both the critics and the predictor. Weights restore the cells' true
+            proportions in the loss.
+        classes: The labels to condition on, where they are not `y`, as for an auto-encoder.
+        pos_label: The favourable class, for equal opportunity.
+        sample_weight: Each row's weight in the loss and in its group's mean.
+        seed: Fixes all the draws.
+        first_step: Where in the seed's sequence of draws to begin, for resuming a fit.
+    """
+    validation.check_criterion(criterion)
+    inputs = keras.tree.map_structure(partial(_numbers, "X"), _as_array(X))
+    targets = _numbers("y", np.asarray(y))
+    count = len(targets)
+    if any(len(part) != count for part in keras.tree.flatten(inputs)):
+        raise ValueError(f"X and y must have the same number of rows; y has {count:,}.")
+    steps = math.ceil(count / max(batch_size, 1)) if steps is None else steps
+    if min(batch_size, steps) < 1 or critic_steps < 0:
+        raise ValueError(
+            "batch_size and steps must be positive, and critic_steps not negative; "
+            f"got {batch_size}, {steps} and {critic_steps}."
+        )
+    groups = validation.check_groups(sensitive_features, count)
+    strata, stratum_count = _strata(criterion, y if classes is None else classes, pos_label, count)
+
+    # Rows outside every stratum form cells of their own, after the others.
+    cells = strata * len(groups.names) + groups.codes
+    sizes = np.bincount(cells, minlength=(strata.max() + 1) * len(groups.names))
+    arrays = {
+        "inputs": inputs,
+        "targets": targets,
+        "weights": validation.check_weights(sample_weight, count).astype("float32"),
+        "cells": cells.astype("int32"),
+        "by_cell": np.argsort(cells, kind="stable").astype("int32"),
+        "starts": np.minimum(sizes.cumsum() - sizes, count - 1).astype("int32"),
+        "sizes": sizes.astype("int32"),
+        "seed": np.random.default_rng(seed).integers(2**31 - 1, dtype="int32"),
+    }
+    draw = _shared_draw if shared_draw else _paper_draws
+    shape = (critic_steps, stratum_count, len(groups.names), batch_size)
+    return backend.stream(partial(draw, shape), arrays, steps, first_step)
+
+
+def _paper_draws(shape: tuple[int, ...], arrays: dict[str, Any], step: Any) -> Any:
+    """n_w draws of m from each cell (line 3), and one of m from all the data (line 7)."""
+    critic_steps, strata, groups, m = shape
+    numbers = backend.integers((critic_steps * strata * groups + 1, m), arrays["seed"], step)
+
+    rows = numbers[0] % len(arrays["cells"])
+    weights = ops.take(arrays["weights"], rows)
+    cells = np.arange(strata * groups, dtype="int32").reshape(strata, groups, 1)
+    members = ops.equal(ops.take(arrays["cells"], rows), cells)
+    draws = {
+        "inputs": _take(arrays["inputs"], rows),
+        "rows": ops.broadcast_to(ops.arange(m), (strata, groups, m)),
+        "shares": _shares(ops.where(members, weights, 0.0)),
+    }
+    if critic_steps:
+        picked, picked_weights = _from_cells(arrays, ops.reshape(numbers[1:], shape))
+        draws["critic_inputs"] = _take(arrays["inputs"], picked)
+        draws["critic_shares"] = _shares(picked_weights)
+    return draws, _take(arrays["targets"], rows), weights
+
+
+def _shared_draw(shape: tuple[int, ...], arrays: dict[str, Any], step: Any) -> Any:
+    critic_steps, strata, groups, m = shape
+    cells = len(arrays["sizes"])
+    numbers = backend.integers((cells // groups, groups, m), arrays["seed"], step)
+    picked, weights = _from_cells(arrays, numbers)
+    rows = ops.reshape(picked, (-1,))
+    draws = {
+        "inputs": _take(arrays["inputs"], rows),
+        "rows": ops.reshape(ops.arange(strata * groups * m), (strata, groups, m)),
+        "shares": _shares(weights[:strata]),
+    }
+    if critic_steps:
+        draws["critic_shares"] = ops.broadcast_to(draws["shares"], shape)
+    proportions = ops.cast(arrays["sizes"], "float32") / len(arrays["cells"])
+    weights = weights * ops.reshape(proportions * cells, (-1, groups, 1))
+    return draws, _take(arrays["targets"], rows), ops.reshape(weights, (-1,))
+
+
+def _from_cells(arrays: dict[str, Any], numbers: Any) -> tuple[Any, Any]:
+    """Turn random numbers of shape (..., strata, groups, m) into those cells' rows and weights."""
+    strata, groups = numbers.shape[-3:-1]
+    starts, sizes = (
+        ops.reshape(arrays[name][: strata * groups], (strata, groups, 1))
+        for name in ("starts", "sizes")
+    )
+    rows = ops.take(arrays["by_cell"], starts + numbers % ops.maximum(sizes, 1))
+    return rows, ops.where(sizes > 0, ops.take(arrays["weights"], rows), 0.0)
+
+
+def _shares(weights: Any) -> Any:
+    return ops.divide_no_nan(weights, ops.sum(weights, axis=-1, keepdims=True))
+
+
+def _take(values: Any, rows: Any) -> Any:
+    return keras.tree.map_structure(lambda part: ops.take(part, rows, axis=0), values)
+
+
+def _strata(
+    criterion: str, classes: ArrayLike, pos_label: Any, count: int
+) -> tuple[NDArray[np.intp], int]:
+    """Each row's stratum, and how many of the strata are held to the criterion."""
+    if criterion == "demographic_parity":
+        return np.zeros(count, np.intp), 1
+    labels = validation.check_labels(classes, f"classes (y by default), for {criterion},", count)
+    if criterion == "equalized_odds":
+        return labels.codes, len(labels.names)
+    return (labels.codes != validation.positive_code(labels, pos_label)).astype(np.intp), 1
+
+
+def _as_array(X: Any) -> Any:
+    """A list is taken as rows; several inputs come as a dict or a tuple."""
+    return X if isinstance(X, dict | tuple) else np.asarray(X)
+
+
+def _numbers(name: str, values: ArrayLike) -> NDArray[Any]:
+    array = np.asarray(values)
+    # Whole numbers stay as they are: images as bytes take a quarter of the memory.
+    if array.dtype.kind in "iu":
+        return array
+    try:
+        array = array.astype("float32", copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers, so encode it first: {error}.") from None
+    if not np.isfinite(array.sum(dtype="float64")):
+        raise ValueError(f"{name} holds missing or infinite values.")
+    return array
