@@ -1,0 +1,1 @@
+"""One module per table or figure, and what runs them."""

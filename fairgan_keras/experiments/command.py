@@ -1,0 +1,79 @@
+"""What the reproduction's commands share: their options and how they end."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from fairgan_keras.data import DataUnavailableError
+from fairgan_keras.experiments.runs import LOADERS, benchmark
+
+TABLES = ["adult", "bank"]
+
+
+def parser(description: str | None, repeats: str = "") -> argparse.ArgumentParser:
+    """`--out`, and `--datasets` and `--repeats` for a command that has a default for repeats."""
+    options = argparse.ArgumentParser(description=description)
+    if repeats:
+        options.add_argument(
+            "--datasets",
+            nargs="+",
+            type=str.lower,
+            choices=list(LOADERS),
+            default=TABLES,
+            help="default: adult bank",
+        )
+        options.add_argument(
+            "--repeats",
+            type=partial(whole_number, least=1, most=1000),
+            metavar="N",
+            help=f"default: {repeats}",
+        )
+    options.add_argument(
+        "--out", type=Path, default=Path("figures"), metavar="DIR", help="default: figures"
+    )
+    return options
+
+
+def whole_number(text: str, least: int = 0, most: int = 2**31 - 1) -> int:
+    if not text.isdecimal() or not least <= int(text) <= most:
+        raise argparse.ArgumentTypeError(
+            f"must be a whole number from {least} to {most:,}; got {text!r}"
+        )
+    return int(text)
+
+
+@contextmanager
+def writing_to(out: Path) -> Iterator[None]:
+    """Find out before training whether `out` can be written, and end failures with a sentence."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+        yield
+    except OSError as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        print("\nInterrupted. Repeat the command to carry on.", file=sys.stderr)
+        sys.exit(130)
+
+
+@contextmanager
+def available(datasets: Sequence[str]) -> Iterator[list[str]]:
+    """Yield the sets that can be had. The others are named before the work and again after."""
+    found, reasons = [], []
+    for name in dict.fromkeys(datasets):
+        try:
+            benchmark(name)
+            found.append(name)
+        except DataUnavailableError as error:
+            reasons.append(f"Skipped {name}: {error}")
+    if not found:
+        sys.exit("\n".join(reasons))
+    for reason in reasons:
+        print(reason, file=sys.stderr)
+    yield found
+    for reason in reasons:
+        print(reason, file=sys.stderr)

@@ -1,0 +1,144 @@
+"""One fit of Table 1 or Figure 5, described: its data, method, λ, repeat and settings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+from fairgan_keras.data import Benchmark, load_adult, load_bank
+from fairgan_keras.data.celeba import load_celeba
+from fairgan_keras.experiments.jobs import Job, Result
+from fairgan_keras.experiments.provenance import data_hash
+from fairgan_keras.runtime import fastest_precision
+
+PARITY, ODDS = "demographic_parity", "equalized_odds"
+LOADERS: dict[str, Callable[[], Benchmark]] = {
+    "adult": load_adult,
+    "bank": load_bank,
+    "celeba": load_celeba,
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What all methods share. docs/reproduction.md says where each value comes from."""
+
+    # The paper's.
+    learning_rate: float = 1e-4
+    critic_steps: int = 10
+    # Left open by the paper.
+    batch_size: int = 32
+    steps: int = 5000
+    scaling: str = "standard"
+    transform_end: str = "dense2"
+    # Shortcuts, all off in the printed algorithm.
+    warm_start_steps: int = 0
+    warm_start_batch_size: int = 32
+    frozen_to: str = ""
+    shared_draw: bool = False
+    precision: str = "float32"
+
+    @property
+    def shortcuts(self) -> str:
+        taken = {
+            "warm start": self.warm_start_steps,
+            f"frozen to {self.frozen_to}": self.frozen_to,
+            "shared draw": self.shared_draw,
+            f"n_w = {self.critic_steps}": self.critic_steps != Settings.critic_steps,
+            "bfloat16": self.precision != "float32",
+        }
+        return "; ".join(name for name, setting in taken.items() if setting)
+
+
+def settings_for(dataset: str, as_printed: bool = False) -> Settings:
+    if dataset != "celeba":
+        return Settings()
+    printed = Settings(batch_size=64, steps=2000, transform_end="dense1")
+    if as_printed:
+        return printed
+    return replace(printed, warm_start_steps=1000, frozen_to="Flat0", precision=fastest_precision())
+
+
+@dataclass(frozen=True)
+class Run(Job):
+    """`repeat` is the seed of the split, of the first weights and of the draws."""
+
+    dataset: str
+    criterion: str
+    method: str
+    penalty_weight: float
+    repeat: int
+    settings: Settings
+    data_hash: str
+    # Score every thousand steps on a part of the training rows, and leave the test rows alone.
+    validate: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        dataset: str,
+        criterion: str,
+        method: str,
+        penalty_weight: float,
+        repeat: int,
+        settings: Settings,
+    ) -> "Run":
+        if method == "unfair":
+            criterion = PARITY  # One fit serves both halves of the table.
+        return cls(dataset, criterion, method, penalty_weight, repeat, settings, _hash(dataset))
+
+    @property
+    def warm_start(self) -> "WarmStart":
+        settings = self.settings
+        plain = Settings(
+            learning_rate=settings.learning_rate,
+            batch_size=settings.warm_start_batch_size,
+            steps=settings.warm_start_steps,
+            scaling=settings.scaling,
+            precision=settings.precision,
+        )
+        run = replace(self, criterion=PARITY, method="unfair", penalty_weight=0.0, settings=plain)
+        return WarmStart(run, settings.frozen_to)
+
+    def perform(self) -> Result:
+        from fairgan_keras.experiments.fits import benchmarks
+
+        return benchmarks.fit_and_score(self)
+
+    @property
+    def seconds(self) -> float:
+        settings = self.settings
+        if self.method in ("constant", "csvm"):
+            return 0.1 if self.method == "constant" else 15
+        draws = 0 if self.method == "unfair" else 2 if self.criterion == PARITY else 4
+        # In forward passes of m rows. A training pass costs three.
+        passes = 3 * max(draws, 1) if settings.shared_draw else 3 + draws * settings.critic_steps
+        per_row = 2.4e-6 if self.dataset != "celeba" else 1e-5 if settings.frozen_to else 1e-2
+        return settings.steps * settings.batch_size * passes * per_row
+
+
+@dataclass(frozen=True)
+class WarmStart(Job):
+    """The unconstrained network that a repeat's fits start from, and its frozen layers' output."""
+
+    run: Run
+    frozen_to: str
+
+    def perform(self) -> Result:
+        from fairgan_keras.experiments.fits import benchmarks
+
+        return benchmarks.prepare_warm_start(self)
+
+    @property
+    def seconds(self) -> float:
+        return self.run.seconds * 1.2
+
+
+@cache
+def benchmark(dataset: str) -> Benchmark:
+    return LOADERS[dataset]()
+
+
+@cache
+def _hash(dataset: str) -> str:
+    data = benchmark(dataset)
+    return data_hash(data.X, data.y, data.s)

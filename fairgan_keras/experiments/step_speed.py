@@ -1,0 +1,114 @@
+"""Time a training step beside its plain form and beside fairlearn's, in one process."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from fairgan_keras.data.fashion import biased_colours, load_garments
+from fairgan_keras.experiments import command
+from fairgan_keras.experiments.fashion_runs import FashionSettings
+from fairgan_keras.experiments.provenance import environment
+from fairgan_keras.experiments.runs import Settings
+from fairgan_keras.reports.tables import show, update_csv
+from fairgan_keras.runtime import start_backend
+
+# The work, the form, a function that makes so many steps, and how many to time.
+Contender = tuple[str, str, Callable[[int], Any], int]
+_TIMINGS = 3
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    out = command.parser(__doc__).parse_args(arguments).out
+    with command.writing_to(out):
+        start_backend(joblib.cpu_count())
+        rows = pd.DataFrame(
+            _time(*contender) for contenders in (_adult, _images) for contender in contenders()
+        )
+        ours = rows.groupby("work")["ms_per_step"].transform("first")
+        rows["times_ours"] = rows["ms_per_step"] / ours
+        details = {"cores": joblib.cpu_count(), **environment()}
+        update_csv(out / "step_speed.csv", rows.assign(**details), ["work"])
+        show(rows.round(1).astype(str), f"The median of {_TIMINGS} timings")
+
+
+def _time(work: str, form: str, train: Callable[[int], Any], steps: int) -> dict[str, Any]:
+    seconds = []
+    for _ in range(1 + _TIMINGS):
+        start = time.perf_counter()
+        train(steps)
+        seconds.append(time.perf_counter() - start)
+    steady = float(np.median(seconds[1:]))
+    return {
+        "work": work,
+        "form": form,
+        "ms_per_step": 1000 * steady / steps,
+        "start_up_seconds": max(seconds[0] - steady, 0),
+    }
+
+
+def _fit(model: Any, batches: Callable[..., Any]) -> Callable[[int], Any]:
+    return lambda steps: model.fit(batches(steps=steps), verbose=0)
+
+
+def _adult() -> Iterator[Contender]:
+    import keras
+    from fairlearn.adversarial import AdversarialFairnessClassifier
+
+    from fairgan_keras.experiments.fits.splits import split
+    from fairgan_keras.networks import jensen_adversary, table_classifier
+    from fairgan_keras.training import DemographicParityModel, Wasserstein, group_batches
+
+    settings, work = Settings(), "Algorithm 1 on Adult"
+    X, y, s = split("adult", 0, settings.scaling, False)[0]
+    batches = partial(group_batches, X, y, s, batch_size=settings.batch_size)
+    for form, options, steps in (
+        ("compiled", {"steps_per_execution": 250}, 2000),
+        ("compile() with its defaults", {}, 1000),
+        ("plain graph", {"jit_compile": False}, 300),
+    ):
+        model = DemographicParityModel(table_classifier(X.shape[1]), Wasserstein())
+        model.compile(keras.optimizers.Adam(1e-4), "binary_crossentropy", **options)
+        yield work, form, _fit(model, batches), steps
+
+    # The same two networks. Its step updates the adversary once, where ours does so ten times.
+    peer = AdversarialFairnessClassifier(
+        backend="tensorflow",
+        predictor_model=table_classifier(X.shape[1]),
+        adversary_model=jensen_adversary(),
+        batch_size=settings.batch_size,
+    )
+
+    def fit_peer(steps: int) -> None:
+        rows = slice(steps * settings.batch_size)
+        peer.fit(X[rows], y[rows], sensitive_features=s[rows])
+
+    yield work, "fairlearn on TensorFlow", fit_peer, 50
+
+
+def _images() -> Iterator[Contender]:
+    import keras
+
+    from fairgan_keras.experiments.fits import fashion
+
+    garments = load_garments()[0]
+    colours = biased_colours(garments.labels, np.random.default_rng(0))
+    data = garments.painted(colours), garments.labels, colours
+    ours = FashionSettings(precision="float32")
+    for form, settings, steps in (
+        (ours.shortcuts, ours, 10),
+        ("shared draw", replace(ours, critic_steps=Settings.critic_steps), 5),
+        ("as printed", ours.as_printed(), 3),
+    ):
+        keras.utils.set_random_seed(0)
+        train = _fit(fashion.build_model(settings), partial(fashion.batches, settings, *data))
+        yield "Algorithm 2 on the auto-encoder", form, train, steps
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Tables, pictures and progress, for people to read."""

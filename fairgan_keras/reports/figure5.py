@@ -1,0 +1,84 @@
+"""Figure 5: accuracy and fairness against λ for both adversaries, and against each other."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from fairgan_keras.reports.style import COLOURS, DATASETS, GREEN, GREY, METHODS, PURPLE, picture
+
+_ADVERSARIES = ("wasserstein", "jensen")
+
+
+def plot(table: pd.DataFrame, path: Path) -> None:
+    """`table` is `figure5.csv`. Each data set gets a row of three panels."""
+    sets = list(table.groupby("dataset", sort=True))
+    with picture(path, 12, 0.5 + 3.2 * len(sets)) as figure:
+        grid = figure.subplots(len(sets), 3, squeeze=False)
+        for panels, (dataset, rows) in zip(grid, sets, strict=True):
+            name = DATASETS[str(dataset)]
+            gap_axes = [axes.twinx() for axes in panels[:2]]
+            panels[1].sharey(panels[0])
+            gap_axes[1].sharey(gap_axes[0])
+            for axes, gaps, method in zip(panels, gap_axes, _ADVERSARIES, strict=False):
+                _against_weight(axes, gaps, _curve(rows, method))
+                axes.set_title(f"{name}: {METHODS[method]}")
+            gap_axes[0].set_ylim(bottom=0)
+            _trade_off(panels[2], rows)
+            panels[2].set_title(f"{name}: the trade-off")
+        figure.legend(
+            handles=[
+                Line2D([], [], color="k", marker="o", ms=4, label="accuracy (left axis)"),
+                Line2D([], [], color=PURPLE, marker="o", ms=4, label="DI (right axis)"),
+                Line2D([], [], color=GREEN, marker="o", ms=4, label="EMD (right axis)"),
+                Line2D(
+                    [], [], color=GREY, marker="D", mfc="none", ls="", label="the paper's Table 1"
+                ),
+                Line2D([], [], color=GREY, lw=8, alpha=0.25, label="± 1 s.d. over the repeats"),
+            ],
+            loc="outside lower center",
+            ncols=5,
+        )
+
+
+def _curve(rows: pd.DataFrame, method: str) -> pd.DataFrame:
+    return rows[rows["method"].isin(["unfair", method])].sort_values("lambda")
+
+
+def _against_weight(accuracy_axes: Axes, gap_axes: Axes, curve: pd.DataFrame) -> None:
+    weights = curve["lambda"]
+    lines = ((accuracy_axes, "acc", "k"), (gap_axes, "di", PURPLE), (gap_axes, "emd", GREEN))
+    for axes, measure, colour in lines:
+        mean, spread = curve[measure], curve[f"{measure}_std"]
+        axes.plot(weights, mean, "o-", color=colour, ms=4)
+        axes.fill_between(weights, mean - spread, mean + spread, color=colour, alpha=0.18, lw=0)
+        axes.plot(weights, curve[f"paper_{measure}"], "D", color=colour, mfc="none")
+    accuracy_axes.set(xlabel="λ", ylabel="Accuracy (%)")
+    accuracy_axes.grid()
+    gap_axes.set_ylabel("DI and EMD")
+    gap_axes.spines["right"].set_visible(True)
+
+
+def _trade_off(axes: Axes, rows: pd.DataFrame) -> None:
+    for method in _ADVERSARIES:
+        curve, colour = _curve(rows, method), COLOURS[method]
+        axes.plot(curve["di"], curve["acc"], "o-", color=colour, ms=4, label=METHODS[method])
+        axes.errorbar(
+            curve["di"],
+            curve["acc"],
+            curve["acc_std"],
+            curve["di_std"],
+            "none",
+            color=colour,
+            alpha=0.3,
+        )
+        printed = curve[curve["method"] == method]
+        axes.plot(printed["paper_di"], printed["paper_acc"], "D", color=colour, mfc="none")
+    unfair = rows[rows["method"] == "unfair"]
+    axes.plot(unfair["paper_di"], unfair["paper_acc"], "D", color=GREY, mfc="none")
+    for accuracy in rows.loc[rows["method"] == "constant", "acc"]:
+        axes.axhline(accuracy, color=GREY, linestyle=":", label="constant predictor")
+    axes.set(xlabel="DI", ylabel="Accuracy (%)", xlim=(0, None))
+    axes.grid()
+    axes.legend(loc="center right")
