@@ -115,9 +115,10 @@ class PenalizedModel(keras.Model):
         if self.built:
             self._build_optimizers()
 
-    def fit(self, *args: Any, shuffle: bool = False, **kwargs: Any) -> Any:
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As Keras' `fit`, on `group_batches(X, y, s)`, whose draws need no shuffling."""
-        return super().fit(*args, shuffle=shuffle, **kwargs)
+        backend.prepare_to_fit(self, x)
+        return super().fit(x, *args, **{"shuffle": False, **kwargs})
 
     @property
     def predictor_variables(self) -> list[keras.Variable]:
@@ -175,19 +176,18 @@ class PenalizedModel(keras.Model):
 
         def objective() -> tuple[Any, Any]:
             prediction, judged = forward()
-            weights = self._loss_weights(y, prediction, sample_weight)
-            loss = self.compute_loss(draws["inputs"], y, prediction, weights)
+            loss = self.compute_loss(draws["inputs"], y, prediction, sample_weight)
             by_cell = ops.take(judged, draws["rows"], axis=0)
             penalty = self._summed("penalty", by_cell, draws["shares"])
             penalty /= math.comb(self.num_groups, 2)
             total = loss + self.penalty_weight * penalty
-            return total, (prediction, by_cell, weights, loss, penalty)
+            return total, (prediction, by_cell, loss, penalty)
 
         variables = self.predictor_variables
         gradients, extras = backend.gradients(self, objective, variables)
         self.optimizer.apply(gradients, variables)
 
-        prediction, by_cell, weights, loss, penalty = extras
+        prediction, by_cell, loss, penalty = extras
         if "critic_shares" in draws and "critic_inputs" not in draws:
             # A shared draw. The critics learn from it only now: had they seen it before, the
             # penalty would measure its sampling noise, and the predictor would blur to lower it.
@@ -195,7 +195,7 @@ class PenalizedModel(keras.Model):
 
         next(metric for metric in self.metrics if metric.name == "loss").update_state(loss)
         self.penalty_tracker.update_state(penalty)
-        return self.compute_metrics(draws["inputs"], y, prediction, weights)
+        return self.compute_metrics(draws["inputs"], y, prediction, sample_weight)
 
     def test_step(self, *args: Any) -> Any:
         """As Keras' own, without the penalty: test data does not say who is in which group."""
@@ -203,13 +203,20 @@ class PenalizedModel(keras.Model):
         (result[0] if isinstance(result, tuple) else result).pop("penalty")
         return result
 
-    def _loss_weights(self, y: Any, prediction: Any, row_weights: Any) -> Any:
-        """A loss on images has a value per pixel, over which Keras does not spread row weights."""
-        if len(prediction.shape) <= 2:
-            return row_weights
-        loss = keras.losses.get(self.loss)
-        rank = len(getattr(loss, "call", loss)(ops.cast(y, prediction.dtype), prediction).shape)
-        return ops.reshape(row_weights, (-1,) + (1,) * (rank - 1))
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Any:
+        # A loss on images has a value per pixel, over which Keras does not spread row weights.
+        if sample_weight is not None and len(sample_weight.shape) == 1 and len(y_pred.shape) > 2:
+            loss = keras.losses.get(self.loss)
+            rank = len(getattr(loss, "call", loss)(ops.cast(y, y_pred.dtype), y_pred).shape)
+            sample_weight = ops.reshape(sample_weight, (-1,) + (1,) * (rank - 1))
+        return super().compute_loss(x, y, y_pred, sample_weight, training)
 
     def _ascend(self, values_at: Callable[[Any], Any], shares: Any) -> None:
         variables = self.critic_variables

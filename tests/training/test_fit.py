@@ -61,7 +61,11 @@ def assert_same(first, second, **tolerance):
 def test_the_penalty_closes_the_gap_and_keeps_what_is_fair(divergence, gaps):
     keras.utils.set_random_seed(0)
     X, y, s = data = biased()
-    model = fitted(DemographicParityModel(small(), divergence(), 5.0), data, steps=500)
+    # At a constant rate, the predictor and the critic would circle the fair point for ever.
+    rate = keras.optimizers.schedules.CosineDecay(0.01, 1000)
+    network = keras.Sequential([keras.Input((2,)), keras.layers.Dense(1, "sigmoid", True, "zeros")])
+    model = DemographicParityModel(network, divergence(), 2.0)
+    fitted(model, data, rate=rate, steps=1000, critic_steps=4)
     scores = model.predict(X, batch_size=2000, verbose=0)
     assert gaps[0] <= metrics.emd(scores, sensitive_features=s) <= gaps[1]
     assert metrics.accuracy(y, scores > 0.5) > 0.6

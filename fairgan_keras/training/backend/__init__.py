@@ -11,6 +11,8 @@
 `stream(draw, arrays, steps, first_step)`
     Makes data for `fit` from a compiled `draw(arrays, step)`, with `steps` batches an epoch.
     The step number runs on across epochs.
+`prepare_to_fit(model, data)`
+    Does what must come before `fit`, so that a stream's first batch goes to the first step.
 """
 
 import keras
@@ -19,6 +21,7 @@ if keras.backend.backend() == "tensorflow":
     from fairgan_keras.training.backend.on_tensorflow import (
         gradients,
         integers,
+        prepare_to_fit,
         repeat,
         stream,
         train_step,
@@ -27,6 +30,7 @@ elif keras.backend.backend() == "jax":
     from fairgan_keras.training.backend.on_jax import (
         gradients,
         integers,
+        prepare_to_fit,
         repeat,
         stream,
         train_step,
@@ -37,4 +41,4 @@ else:
         f"{keras.backend.backend()!r}. Set KERAS_BACKEND=tensorflow."
     )
 
-__all__ = ["gradients", "integers", "repeat", "stream", "train_step"]
+__all__ = ["gradients", "integers", "prepare_to_fit", "repeat", "stream", "train_step"]

@@ -52,6 +52,15 @@ def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step:
     return _Stream(functools.partial(jax.jit(draw), jax.device_put(arrays)), steps, first_step)
 
 
+def prepare_to_fit(model: keras.Model, data: Any) -> None:
+    """Keras would use up batches to build the loss, so that a first fit drew unlike a later one."""
+    if isinstance(data, _Stream) and model.compiled:
+        x, y, sample_weight = data.draw(0)
+        prediction = model(x)
+        model.compute_loss(x, y, prediction, sample_weight)
+        model.compute_metrics(x, y, prediction, sample_weight)
+
+
 class _Stream(keras.utils.PyDataset):
     def __init__(self, draw: Callable[[int], Any], steps: int, first_step: int) -> None:
         super().__init__()
@@ -61,7 +70,7 @@ class _Stream(keras.utils.PyDataset):
         return self.steps
 
     def __getitem__(self, index: int) -> Any:
-        # Not by index, which `fit` shuffles and starts again with each epoch.
+        # Not by index, which starts again with each epoch.
         return self.draw(next(self.counter))
 
 

@@ -54,3 +54,7 @@ def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step:
         .apply(tf.data.experimental.assert_cardinality(steps))
         .with_options(options)
     )
+
+
+def prepare_to_fit(model: keras.Model, data: Any) -> None:
+    """Keras builds what is missing while it traces the first step, and takes no batch for it."""
