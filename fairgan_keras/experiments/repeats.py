@@ -21,11 +21,11 @@ def repeat_rows(
         for repeat in range(repeats)
     ]
     runs = [run for _, run in wanted]
-    # Warm starts go first, and then the fits whose warm start is ready soonest.
+    # Pretraining goes first, and then the fits whose frozen layers are ready soonest.
     jobs: list[Job] = [*runs]
-    if settings.warm_start_steps:
+    if settings.frozen_to:
         waiting = sorted((run for run in runs if run.stored() is None), key=lambda run: run.repeat)
-        jobs = [*(run.warm_start for run in waiting), *waiting]
+        jobs = [*(run.pretraining for run in waiting), *waiting]
     run_jobs(jobs, dataset, most_workers=2 if dataset == "celeba" else 8)
 
     lines = []

@@ -27,21 +27,19 @@ class Settings:
     critic_steps: int = 10
     # Left open by the paper.
     batch_size: int = 32
-    steps: int = 5000
+    steps: int = 4000
     scaling: str = "standard"
     transform_end: str = "dense2"
     # Shortcuts, all off in the printed algorithm.
-    warm_start_steps: int = 0
-    warm_start_batch_size: int = 32
     frozen_to: str = ""
+    pretraining_steps: int = 0
     shared_draw: bool = False
     precision: str = "float32"
 
     @property
     def shortcuts(self) -> str:
         taken = {
-            "warm start": self.warm_start_steps,
-            f"frozen to {self.frozen_to}": self.frozen_to,
+            f"pretrained and frozen to {self.frozen_to}": self.frozen_to,
             "shared draw": self.shared_draw,
             f"n_w = {self.critic_steps}": self.critic_steps != Settings.critic_steps,
             "bfloat16": self.precision != "float32",
@@ -55,7 +53,7 @@ def settings_for(dataset: str, as_printed: bool = False) -> Settings:
     printed = Settings(batch_size=64, steps=2000, transform_end="dense1")
     if as_printed:
         return printed
-    return replace(printed, warm_start_steps=1000, frozen_to="Flat0", precision=fastest_precision())
+    return replace(printed, frozen_to="Flat0", pretraining_steps=900, precision=fastest_precision())
 
 
 @dataclass(frozen=True)
@@ -87,17 +85,18 @@ class Run(Job):
         return cls(dataset, criterion, method, penalty_weight, repeat, settings, _hash(dataset))
 
     @property
-    def warm_start(self) -> "WarmStart":
+    def pretraining(self) -> "Pretraining":
         settings = self.settings
-        plain = Settings(
-            learning_rate=settings.learning_rate,
-            batch_size=settings.warm_start_batch_size,
-            steps=settings.warm_start_steps,
-            scaling=settings.scaling,
-            precision=settings.precision,
+        return Pretraining(
+            self.dataset,
+            self.repeat,
+            self.validate,
+            self.data_hash,
+            settings.scaling,
+            settings.frozen_to,
+            settings.pretraining_steps,
+            settings.precision,
         )
-        run = replace(self, criterion=PARITY, method="unfair", penalty_weight=0.0, settings=plain)
-        return WarmStart(run, settings.frozen_to)
 
     def perform(self) -> Result:
         from fairgan_keras.experiments.fits import benchmarks
@@ -110,27 +109,46 @@ class Run(Job):
         if self.method in ("constant", "csvm"):
             return 0.1 if self.method == "constant" else 15
         draws = 0 if self.method == "unfair" else 2 if self.criterion == PARITY else 4
-        # In forward passes of m rows. A training pass costs three.
         passes = 3 * max(draws, 1) if settings.shared_draw else 3 + draws * settings.critic_steps
-        per_row = 2.4e-6 if self.dataset != "celeba" else 1e-5 if settings.frozen_to else 1e-2
+        per_row = _forward_seconds(self.dataset, frozen=bool(settings.frozen_to))
         return settings.steps * settings.batch_size * passes * per_row
 
 
 @dataclass(frozen=True)
-class WarmStart(Job):
-    """The unconstrained network that a repeat's fits start from, and its frozen layers' output."""
+class Pretraining(Job):
+    """The frozen layers that all of a repeat's fits share, trained on that repeat's own rows."""
 
-    run: Run
+    dataset: str
+    repeat: int
+    validate: bool
+    data_hash: str
+    scaling: str
     frozen_to: str
+    steps: int
+    precision: str
+    batch_size: int = 32
 
     def perform(self) -> Result:
         from fairgan_keras.experiments.fits import benchmarks
 
-        return benchmarks.prepare_warm_start(self)
+        return benchmarks.pretrain(self)
 
     @property
     def seconds(self) -> float:
-        return self.run.seconds * 1.2
+        return self.training_seconds + _forward_seconds(self.dataset) * len(
+            benchmark(self.dataset).y
+        )
+
+    @property
+    def training_seconds(self) -> float:
+        return 3 * self.steps * self.batch_size * _forward_seconds(self.dataset)
+
+
+def _forward_seconds(dataset: str, frozen: bool = False) -> float:
+    """Roughly what one row costs on one core, in a forward pass. A training pass costs three."""
+    if dataset != "celeba":
+        return 2.4e-6
+    return 1e-5 if frozen else 1e-2
 
 
 @cache

@@ -20,11 +20,13 @@ _ODDS_ON_OUTPUT = Row(ODDS, "wasserstein_output", 1.0)
 def main(arguments: Sequence[str] | None = None) -> None:
     out = command.parser(__doc__).parse_args(arguments).out
     printed = settings_for("adult")
-    warm = replace(printed, warm_start_steps=2000)
     forms = [
         (printed, [_PARITY, _ODDS, _ODDS_ON_OUTPUT]),
         # As on CelebA, two dense layers go on learning, and T ends at the first of them.
-        (replace(warm, frozen_to="dense2", transform_end="dense3"), [_PARITY, _ODDS]),
+        (
+            replace(printed, frozen_to="dense2", pretraining_steps=2000, transform_end="dense3"),
+            [_PARITY, _ODDS],
+        ),
         (replace(printed, shared_draw=True, critic_steps=1), [_PARITY, _ODDS_ON_OUTPUT]),
     ]
     with command.writing_to(out):

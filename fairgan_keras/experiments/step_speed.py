@@ -14,7 +14,7 @@ from fairgan_keras.data.fashion import biased_colours, load_garments
 from fairgan_keras.experiments import command
 from fairgan_keras.experiments.fashion_runs import FashionSettings
 from fairgan_keras.experiments.provenance import environment
-from fairgan_keras.experiments.runs import Settings
+from fairgan_keras.experiments.runs import Settings, settings_for
 from fairgan_keras.reports.tables import show, update_csv
 from fairgan_keras.runtime import start_backend
 
@@ -28,7 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with command.writing_to(out):
         start_backend(joblib.cpu_count())
         rows = pd.DataFrame(
-            _time(*contender) for contenders in (_adult, _images) for contender in contenders()
+            _time(*contender)
+            for contenders in (_adult, _autoencoder, _celeba)
+            for contender in contenders()
         )
         ours = rows.groupby("work")["ms_per_step"].transform("first")
         rows["times_ours"] = rows["ms_per_step"] / ours
@@ -91,7 +93,7 @@ def _adult() -> Iterator[Contender]:
     yield work, "fairlearn on TensorFlow", fit_peer, 50
 
 
-def _images() -> Iterator[Contender]:
+def _autoencoder() -> Iterator[Contender]:
     import keras
 
     from fairgan_keras.experiments.fits import fashion
@@ -108,6 +110,34 @@ def _images() -> Iterator[Contender]:
         keras.utils.set_random_seed(0)
         train = _fit(fashion.build_model(settings), partial(fashion.batches, settings, *data))
         yield "Algorithm 2 on the auto-encoder", form, train, steps
+
+
+def _celeba() -> Iterator[Contender]:
+    import keras
+
+    from fairgan_keras.networks import celeba_classifier, split_after
+    from fairgan_keras.training import DemographicParityModel, Wasserstein, group_batches
+
+    settings, random = settings_for("celeba"), np.random.default_rng(0)
+    y, s = random.integers(2, size=(2, 500))
+    for form, network, shared_draw, steps in (
+        (
+            f"frozen to {settings.frozen_to}",
+            split_after(celeba_classifier(), settings.frozen_to)[1],
+            False,
+            100,
+        ),
+        ("shared draw", celeba_classifier(), True, 1),
+        ("as printed", celeba_classifier(), False, 1),
+    ):
+        # Noise takes as long as faces do.
+        X = random.random((500, *network.input_shape[1:]), np.float32)
+        model = DemographicParityModel(network, Wasserstein())
+        model.compile(keras.optimizers.Adam(1e-4), "binary_crossentropy")
+        batches = partial(
+            group_batches, X, y, s, batch_size=settings.batch_size, shared_draw=shared_draw
+        )
+        yield "Algorithm 1 on CelebA", form, _fit(model, batches), steps
 
 
 if __name__ == "__main__":

@@ -54,20 +54,22 @@ def test_validation_sees_no_test_row(monkeypatch):
 
 
 @pytest.mark.parametrize("precision", ["float32", "mixed_bfloat16"])
-def test_the_frozen_shortcut_scores_faces_as_the_whole_network_does(monkeypatch, precision):
+def test_frozen_layers_are_trained_once_and_serve_each_row_its_own_features(monkeypatch, precision):
     random = np.random.default_rng(0)
-    faces = random.integers(256, size=(40, 64, 64, 3), dtype=np.uint8)
-    data = Benchmark(faces, np.arange(40) % 2, np.arange(40) // 2 % 2, "")
+    faces = random.integers(256, size=(20, 64, 64, 3), dtype=np.uint8)
+    data = Benchmark(faces, np.arange(20) % 2, np.arange(20) // 2 % 2, "")
     monkeypatch.setitem(runs.LOADERS, "noise", lambda: data)
+    monkeypatch.setattr(benchmarks, "score", lambda part, *_: {"features": part.X})
     settings = replace(
-        runs.settings_for("celeba"),
-        steps=0,
-        warm_start_steps=2,
-        warm_start_batch_size=2,
-        precision=precision,
+        runs.settings_for("celeba"), steps=0, pretraining_steps=2, precision=precision
     )
-    frozen = Run.of("noise", ODDS, "wasserstein", 1.0, 0, settings)
-    whole = replace(frozen, settings=replace(settings, frozen_to=""))
-    assert figures(frozen) == pytest.approx(figures(whole), rel=1e-2)
-    assert figures(frozen)["emd"] > 0
-    assert keras.config.dtype_policy().name == "float32"
+    run = Run.of("noise", ODDS, "wasserstein", 1.0, 0, settings)
+    features = run.perform()["features"]
+
+    assert run.pretraining == Run.of("noise", PARITY, "jensen", 3.0, 0, settings).pretraining
+    assert run.pretraining != replace(run, repeat=1).pretraining
+    frozen = keras.saving.load_model(run.pretraining.folder / "frozen.keras")
+    assert frozen.get_layer("Conv1_norm").moving_mean.numpy().max() > 0
+    assert frozen.get_layer("Conv1").dtype_policy.name == precision
+    expected = frozen(split("noise", 0, "standard", False)[1].X)
+    np.testing.assert_allclose(features, expected, atol=0.02 * np.abs(features).max())

@@ -1,6 +1,5 @@
 """One fit of Table 1 or Figure 5, carried out."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -11,9 +10,10 @@ from numpy.typing import NDArray
 
 from fairgan_keras.estimators import CovarianceSVM
 from fairgan_keras.experiments.fits.resuming import fit_resumably
+from fairgan_keras.experiments.fits.schedules import rising_then_falling
 from fairgan_keras.experiments.fits.splits import Part, score, split
-from fairgan_keras.experiments.jobs import Job, Result
-from fairgan_keras.experiments.runs import PARITY, Run, WarmStart
+from fairgan_keras.experiments.jobs import Result
+from fairgan_keras.experiments.runs import PARITY, Pretraining, Run
 from fairgan_keras.networks import celeba_classifier, split_after, table_classifier
 from fairgan_keras.storage import replacing
 from fairgan_keras.training import (
@@ -37,21 +37,27 @@ def fit_and_score(run: Run) -> Result:
         svm = CovarianceSVM().fit(train.X, train.y, sensitive_features=train.s)
         return score(held_out, svm.predict(held_out.X))
 
-    network = _network(run, train)
-    if settings.warm_start_steps:
-        run.warm_start.result()
-        network.load_weights(run.warm_start.folder / "network.weights.h5")
+    network = _network(run.repeat, train, settings.precision)
     if settings.frozen_to:
         network = split_after(network, settings.frozen_to)[1]
-        with np.load(run.warm_start.folder / "features.npz") as features:
-            train, held_out = (
-                train._replace(X=features["train"]),
-                held_out._replace(X=features["held_out"]),
-            )
+        run.pretraining.result()
+        with np.load(run.pretraining.folder / "features.npz") as features:
+            train = train._replace(X=features["train"])
+            held_out = held_out._replace(X=features["held_out"])
     model = _model_at_start(run, network)
+    batches = partial(
+        group_batches,
+        *train,
+        criterion=run.criterion,
+        batch_size=settings.batch_size,
+        critic_steps=0 if run.method == "unfair" else settings.critic_steps,
+        shared_draw=settings.shared_draw and run.method != "unfair",
+        seed=run.repeat,
+    )
 
     def score_at(steps: int) -> Result:
-        _train(model, run, train, steps, run, run.report)
+        checkpoint = run.scratch / f"{steps}.weights.h5"
+        fit_resumably(model, batches, steps, checkpoint, run.report)
         scores = _outputs(model, held_out.X)[:, 0]
         return {"steps": steps, **score(held_out, (scores > 0.5).astype(int), scores)}
 
@@ -60,17 +66,46 @@ def fit_and_score(run: Run) -> Result:
     return score_at(settings.steps)
 
 
-def prepare_warm_start(job: WarmStart) -> Result:
-    run = job.run
-    train, held_out = split(run.dataset, run.repeat, run.settings.scaling, run.validate)
-    model = _model_at_start(run, _network(run, train))
-    _train(model, run, train, run.settings.steps, job, lambda done: job.report(done / 1.2))
-    with replacing(job.folder / "network.weights.h5") as draft:
-        model.predictor.save_weights(draft)
-    if job.frozen_to:
-        frozen = split_after(model.predictor, job.frozen_to)[0]
-        with replacing(job.folder / "features.npz") as draft:
-            np.savez(draft, train=_outputs(frozen, train.X), held_out=_outputs(frozen, held_out.X))
+def pretrain(job: Pretraining) -> Result:
+    """Train the layers that will be frozen, and store their output for every row.
+
+    They learn to tell S as well as Y. Under the printed algorithm the penalty's gradient teaches
+    them about S, and a classifier cannot make up for a group that its features do not show.
+    """
+    train, held_out = split(job.dataset, job.repeat, job.scaling, job.validate)
+    frozen = split_after(_network(job.repeat, train, job.precision), job.frozen_to)[0]
+    layers = [
+        # A linear head on every position learns the faces by heart.
+        keras.layers.GlobalAveragePooling2D() if isinstance(layer, keras.layers.Flatten) else layer
+        for layer in frozen.layers
+    ]
+    network = keras.Sequential(
+        [keras.Input(train.X.shape[1:]), *layers, keras.layers.Dense(2, "sigmoid")]
+    )
+    model = DemographicParityModel(network, None)
+    model.compile(
+        keras.optimizers.Adam(rising_then_falling(1e-3, job.steps)), "binary_crossentropy"
+    )
+    targets = np.stack([train.y, train.s == train.s[0]], axis=1)
+    fit_resumably(
+        model,
+        partial(
+            group_batches,
+            train.X,
+            targets,
+            train.s,
+            batch_size=job.batch_size,
+            critic_steps=0,
+            seed=job.repeat,
+        ),
+        job.steps,
+        job.scratch / "model.weights.h5",
+        lambda done: job.report(done * job.training_seconds / job.seconds),
+    )
+    with replacing(job.folder / "frozen.keras") as draft:
+        frozen.save(draft)
+    with replacing(job.folder / "features.npz") as draft:
+        np.savez(draft, train=_outputs(frozen, train.X), held_out=_outputs(frozen, held_out.X))
     return {}
 
 
@@ -86,14 +121,14 @@ def build_model(run: Run, network: keras.Sequential) -> PenalizedModel:
     return EqualizedOddsModel(transform, classifier, divergence, run.penalty_weight)
 
 
-def _network(run: Run, train: Part) -> keras.Sequential:
-    keras.utils.set_random_seed(run.repeat)
+def _network(seed: int, train: Part, precision: str) -> keras.Sequential:
+    keras.utils.set_random_seed(seed)
     if train.X.ndim == 2:
         return table_classifier(train.X.shape[1])
     network = celeba_classifier()
     # The dense layers and the critics stay in float32: bfloat16 has too few digits for a score.
     for layer in network.layers[: network.layers.index(network.get_layer("Flat0"))]:
-        layer.dtype_policy = run.settings.precision
+        layer.dtype_policy = precision
     return keras.Sequential(
         [keras.Input(train.X.shape[1:]), keras.layers.Rescaling(1 / 255), *network.layers]
     )
@@ -122,26 +157,6 @@ def _compiled(design: tuple[Run, Any]) -> dict[str, PenalizedModel]:
 
 def _state(model: PenalizedModel) -> list[keras.Variable]:
     return [*model.variables, *model.optimizer.variables, *model.critic_optimizer.variables]
-
-
-def _train(
-    model: PenalizedModel,
-    run: Run,
-    train: Part,
-    steps: int,
-    job: Job,
-    report: Callable[[float], None],
-) -> None:
-    batches = partial(
-        group_batches,
-        *train,
-        criterion=run.criterion,
-        batch_size=run.settings.batch_size,
-        critic_steps=0 if run.method == "unfair" else run.settings.critic_steps,
-        shared_draw=run.settings.shared_draw and run.method != "unfair",
-        seed=run.repeat,
-    )
-    fit_resumably(model, batches, steps, job.scratch / f"{steps}.weights.h5", report)
 
 
 def _outputs(model: keras.Model, X: NDArray[Any]) -> NDArray[np.float32]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fairgan_keras.data.fashion import CLASSES, Garments, biased_colours, load_garments
 from fairgan_keras.experiments.fashion_runs import FashionRun, FashionSettings
 from fairgan_keras.experiments.fits.resuming import fit_resumably
+from fairgan_keras.experiments.fits.schedules import rising_then_falling
 from fairgan_keras.experiments.jobs import Result
 from fairgan_keras.networks import fashion_autoencoder, fashion_classifier, image_critic
 from fairgan_keras.storage import replacing
@@ -20,7 +21,6 @@ from fairgan_keras.training import EqualizedOddsModel, Wasserstein, group_batche
 Images = NDArray[np.float32]
 EXAMPLES_PER_CLASS = 8
 _VALIDATION_IMAGES = 2000
-_WARM_UP_STEPS = 50
 
 
 def fit_and_score(run: FashionRun) -> Result:
@@ -86,12 +86,7 @@ def build_model(settings: FashionSettings) -> EqualizedOddsModel:
     critic = Wasserstein(image_critic())
     model = EqualizedOddsModel(autoencoder, None, critic, settings.penalty_weight)
     # T and the critics circle their equilibrium. T settles on it only as its steps shrink.
-    rate = keras.optimizers.schedules.CosineDecay(
-        0.0,
-        max(settings.steps - _WARM_UP_STEPS, 1),
-        warmup_target=settings.learning_rate,
-        warmup_steps=_WARM_UP_STEPS,
-    )
+    rate = rising_then_falling(settings.learning_rate, settings.steps)
     model.compile(
         keras.optimizers.Adam(rate, beta_1=0.7, beta_2=0.99),
         partial(reconstruction_loss, edge_weight=settings.edge_weight),
