@@ -33,6 +33,7 @@ class Settings:
     # Shortcuts, all off in the printed algorithm.
     frozen_to: str = ""
     pretraining_steps: int = 0
+    falling_rate: bool = False
     shared_draw: bool = False
     precision: str = "float32"
 
@@ -40,6 +41,7 @@ class Settings:
     def shortcuts(self) -> str:
         taken = {
             f"pretrained and frozen to {self.frozen_to}": self.frozen_to,
+            "falling rate": self.falling_rate,
             "shared draw": self.shared_draw,
             f"n_w = {self.critic_steps}": self.critic_steps != Settings.critic_steps,
             "bfloat16": self.precision != "float32",
@@ -50,10 +52,16 @@ class Settings:
 def settings_for(dataset: str, as_printed: bool = False) -> Settings:
     if dataset != "celeba":
         return Settings()
-    printed = Settings(batch_size=64, steps=2000, transform_end="dense1")
+    printed = Settings(batch_size=64, steps=1500, transform_end="dense1")
     if as_printed:
         return printed
-    return replace(printed, frozen_to="Flat0", pretraining_steps=900, precision=fastest_precision())
+    return replace(
+        printed,
+        frozen_to="Flat0",
+        pretraining_steps=900,
+        falling_rate=True,
+        precision=fastest_precision(),
+    )
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         (printed, [_PARITY, _ODDS, _ODDS_ON_OUTPUT]),
         # As on CelebA, two dense layers go on learning, and T ends at the first of them.
         (
-            replace(printed, frozen_to="dense2", pretraining_steps=2000, transform_end="dense3"),
+            replace(
+                printed,
+                frozen_to="dense2",
+                pretraining_steps=2000,
+                falling_rate=True,
+                transform_end="dense3",
+            ),
             [_PARITY, _ODDS],
         ),
         (replace(printed, shared_draw=True, critic_steps=1), [_PARITY, _ODDS_ON_OUTPUT]),

@@ -71,5 +71,7 @@ def test_frozen_layers_are_trained_once_and_serve_each_row_its_own_features(monk
     frozen = keras.saving.load_model(run.pretraining.folder / "frozen.keras")
     assert frozen.get_layer("Conv1_norm").moving_mean.numpy().max() > 0
     assert frozen.get_layer("Conv1").dtype_policy.name == precision
-    expected = frozen(split("noise", 0, "standard", False)[1].X)
+    train, test = (frozen(part.X).numpy() for part in split("noise", 0, "standard", False))
+    centred = train - train.mean(axis=0)
+    expected = 10 * (test - train.mean(axis=0)) / np.sqrt(np.mean(np.sum(centred**2, axis=1)))
     np.testing.assert_allclose(features, expected, atol=0.02 * np.abs(features).max())

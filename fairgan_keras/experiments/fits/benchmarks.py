@@ -25,6 +25,7 @@ from fairgan_keras.training import (
 )
 from fairgan_keras.training.penalized_model import PenalizedModel
 
+_FEATURE_LENGTH = 10
 _DIVERGENCES = {"wasserstein": Wasserstein, "jensen": Jensen}
 
 
@@ -40,10 +41,8 @@ def fit_and_score(run: Run) -> Result:
     network = _network(run.repeat, train, settings.precision)
     if settings.frozen_to:
         network = split_after(network, settings.frozen_to)[1]
-        run.pretraining.result()
-        with np.load(run.pretraining.folder / "features.npz") as features:
-            train = train._replace(X=features["train"])
-            held_out = held_out._replace(X=features["held_out"])
+        features = _frozen_features(run.pretraining)
+        train, held_out = train._replace(X=features[0]), held_out._replace(X=features[1])
     model = _model_at_start(run, network)
     batches = partial(
         group_batches,
@@ -109,6 +108,15 @@ def pretrain(job: Pretraining) -> Result:
     return {}
 
 
+def _frozen_features(job: Pretraining) -> list[NDArray[np.float32]]:
+    """Centred and scaled, like a table. Raw, all of them move the next layer the same way."""
+    job.result()
+    with np.load(job.folder / "features.npz") as stored:
+        train, held_out = stored["train"], stored["held_out"]
+    mean, length = train.mean(axis=0), np.sqrt(train.var(axis=0).sum())
+    return [(part - mean) * (_FEATURE_LENGTH / length) for part in (train, held_out)]
+
+
 def build_model(run: Run, network: keras.Sequential) -> PenalizedModel:
     """The algorithm and the divergence that a row of Table 1 names, around this network."""
     adversary = run.method.removesuffix("_output")
@@ -138,9 +146,13 @@ def _model_at_start(run: Run, network: keras.Sequential) -> PenalizedModel:
     """A compiled model in this run's starting state. Repeats and λs share one compilation."""
     keras.utils.set_random_seed(run.repeat)
     fresh = build_model(run, network)
+    rate, steps = run.settings.learning_rate, run.settings.steps
     fresh.compile(
-        keras.optimizers.Adam(run.settings.learning_rate),
+        keras.optimizers.Adam(
+            rising_then_falling(rate, steps) if run.settings.falling_rate else rate
+        ),
         "binary_crossentropy",
+        critic_optimizer=keras.optimizers.Adam(rate),
         steps_per_execution=250 if len(network.input_shape) == 2 else 1,
     )
     design = replace(run, penalty_weight=0.0, repeat=0), network.input_shape
