@@ -23,11 +23,11 @@ ROWS = [
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    options = command.parser(__doc__, repeats="5").parse_args(arguments)
+    options = command.parser(__doc__, repeats="3").parse_args(arguments)
     out = options.out
     with command.writing_to(out), command.available(options.datasets) as datasets:
         for dataset in datasets:
-            fits = repeat_rows(dataset, ROWS, options.repeats or 5, settings_for(dataset))
+            fits = repeat_rows(dataset, ROWS, options.repeats or 3, settings_for(dataset))
             update_csv(out / "figure5_fits.csv", fits, KEY)
             whole = update_csv(out / "figure5.csv", with_papers_figures(summarise(fits)), KEY)
             figure5.plot(whole, out / "figure5.png")

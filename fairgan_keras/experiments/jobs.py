@@ -1,5 +1,6 @@
 """Running many fits: on all cores, with progress, and only those not finished already."""
 
+import gc
 import hashlib
 import json
 import shutil
@@ -98,3 +99,5 @@ def run_jobs(jobs: Sequence[Job], title: str, most_workers: int = 8) -> list[Res
 def _work(job: Job, threads: int) -> None:
     start_backend(threads)
     job.result()
+    # A fit's data hangs in TensorFlow's reference cycles, which Python is slow to notice.
+    gc.collect()
