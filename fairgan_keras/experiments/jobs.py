@@ -8,12 +8,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import joblib
 from filelock import FileLock
 
-from fairgan_keras.experiments.provenance import environment
+from fairgan_keras.experiments.provenance import RESULT_CODE, environment
 from fairgan_keras.reports.progress import watching
 from fairgan_keras.runtime import start_backend
 from fairgan_keras.storage import cache_dir, write_text
@@ -26,6 +26,9 @@ PROVENANCE = ("data_hash", "code_hash", "versions", "seconds")
 class Job:
     """A piece of work. A subclass's fields must name all that its result depends on."""
 
+    # The files and folders of the package whose change makes a stored result stale.
+    code: ClassVar[tuple[str, ...]] = RESULT_CODE
+
     def perform(self) -> Result:
         raise NotImplementedError
 
@@ -36,7 +39,7 @@ class Job:
 
     @property
     def record(self) -> Result:
-        return {**asdict(self), **environment()}
+        return {**asdict(self), **environment(self.code)}
 
     @property
     def folder(self) -> Path:

@@ -13,7 +13,7 @@ import pandas as pd
 
 _PACKAGE = Path(__file__).parents[1]
 # All the code that can move a figure. Redrawing a picture must not cost hours of training.
-_RESULT_CODE = (
+RESULT_CODE = (
     "validation.py",
     "metrics",
     "data",
@@ -25,12 +25,12 @@ _RESULT_CODE = (
 
 
 @cache
-def environment() -> dict[str, str]:
+def environment(code: tuple[str, ...] = RESULT_CODE) -> dict[str, str]:
     backend = os.environ.get("KERAS_BACKEND", "tensorflow")
     # TensorFlow is published under several names.
     libraries = [packages_distributions()[backend][0], "keras", "numpy", "scikit-learn"]
     versions = [f"python {platform.python_version()}", *(f"{x} {version(x)}" for x in libraries)]
-    return {"code_hash": _code_hash(), "versions": ", ".join(versions)}
+    return {"code_hash": _code_hash(code), "versions": ", ".join(versions)}
 
 
 def data_hash(*parts: Any) -> str:
@@ -42,9 +42,9 @@ def data_hash(*parts: Any) -> str:
     return digest.hexdigest()[:16]
 
 
-def _code_hash() -> str:
+def _code_hash(code: tuple[str, ...]) -> str:
     digest = hashlib.sha256()
-    for place in (_PACKAGE / name for name in _RESULT_CODE):
+    for place in (_PACKAGE / name for name in code):
         for path in [place] if place.is_file() else sorted(place.rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -2,6 +2,8 @@
 
 from fairgan_keras.training.algorithms import DemographicParityModel, EqualizedOddsModel
 from fairgan_keras.training.divergences import Divergence, ExactWasserstein, Jensen, Wasserstein
+from fairgan_keras.training.fair_gan import FairGAN
+from fairgan_keras.training.gan_sampling import gan_batches
 from fairgan_keras.training.sampling import group_batches
 
 __all__ = [
@@ -9,7 +11,9 @@ __all__ = [
     "Divergence",
     "EqualizedOddsModel",
     "ExactWasserstein",
+    "FairGAN",
     "Jensen",
     "Wasserstein",
+    "gan_batches",
     "group_batches",
 ]

@@ -10,6 +10,7 @@ from keras import ops
 from keras.saving import deserialize_keras_object, serialize_keras_object
 
 from fairgan_keras.training import backend
+from fairgan_keras.training.copies import fresh_copy
 from fairgan_keras.training.divergences import Divergence
 
 Draws = dict[str, Any]
@@ -55,7 +56,7 @@ class PenalizedModel(keras.Model):
         self.divergences = []
         if divergence is not None:
             copies = num_strata * math.comb(num_groups, 2) - 1
-            self.divergences = [divergence, *(_fresh_copy(divergence) for _ in range(copies))]
+            self.divergences = [divergence, *(fresh_copy(divergence) for _ in range(copies))]
         # A variable, so that a new λ needs no new compilation.
         self.penalty_weight = self.add_weight(
             shape=(),
@@ -110,7 +111,7 @@ class PenalizedModel(keras.Model):
         self.critic_optimizer = (
             keras.optimizers.get(critic_optimizer)
             if critic_optimizer
-            else _fresh_copy(self.optimizer)
+            else fresh_copy(self.optimizer)
         )
         if self.built:
             self._build_optimizers()
@@ -275,11 +276,6 @@ class PenalizedModel(keras.Model):
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**deserialize_keras_object(config))
-
-
-def _fresh_copy(original: Any) -> Any:
-    """An object of the same design, with its own newly initialised state."""
-    return deserialize_keras_object(serialize_keras_object(original))
 
 
 def _is_draws(inputs: Any) -> bool:

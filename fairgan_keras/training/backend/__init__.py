@@ -6,6 +6,8 @@
     Differentiates `objective() -> (loss, extras)`, and returns `(gradients, extras)`.
 `repeat(model, count, body)`
     Runs `body(index)` as a loop inside the compiled step.
+`replicas()`
+    How many copies of the step run side by side, each on its share of the batch.
 `integers(shape, seed, step)`
     Random non-negative 32-bit integers that depend on the two numbers alone.
 `stream(draw, arrays, steps, first_step)`
@@ -13,32 +15,30 @@
     The step number runs on across epochs.
 `prepare_to_fit(model, data)`
     Does what must come before `fit`, so that a stream's first batch goes to the first step.
+`on_all_accelerators()`
+    A context in which a model that is made and fitted shares each batch among the GPUs.
+`held_on_accelerator(images)`
+    The images as one tensor on the GPU where batches can be drawn there, and otherwise as given.
 """
 
 import keras
 
 if keras.backend.backend() == "tensorflow":
-    from fairgan_keras.training.backend.on_tensorflow import (
-        gradients,
-        integers,
-        prepare_to_fit,
-        repeat,
-        stream,
-        train_step,
-    )
+    from fairgan_keras.training.backend import on_tensorflow as _seam
 elif keras.backend.backend() == "jax":
-    from fairgan_keras.training.backend.on_jax import (
-        gradients,
-        integers,
-        prepare_to_fit,
-        repeat,
-        stream,
-        train_step,
-    )
+    from fairgan_keras.training.backend import on_jax as _seam  # type: ignore[no-redef]
 else:
     raise ImportError(
         f"fairgan_keras trains on TensorFlow or JAX, but Keras is set to "
         f"{keras.backend.backend()!r}. Set KERAS_BACKEND=tensorflow."
     )
 
-__all__ = ["gradients", "integers", "prepare_to_fit", "repeat", "stream", "train_step"]
+train_step = _seam.train_step
+gradients = _seam.gradients
+repeat = _seam.repeat
+replicas = _seam.replicas
+integers = _seam.integers
+stream = _seam.stream
+prepare_to_fit = _seam.prepare_to_fit
+on_all_accelerators = _seam.on_all_accelerators
+held_on_accelerator = _seam.held_on_accelerator

@@ -7,6 +7,7 @@ inside one turns it into a function from the variables' old values to their new 
 import functools
 import itertools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import jax
@@ -44,6 +45,11 @@ def repeat(model: keras.Model, count: int, body: Callable[[Any], None]) -> None:
     _assign(model, jax.lax.fori_loop(0, count, advance, [v.value for v in _state(model)]))
 
 
+def replicas() -> int:
+    # The compiler shares out one step over the devices.
+    return 1
+
+
 def integers(shape: tuple[int, ...], seed: Any, step: Any) -> Any:
     return jax.random.randint(jax.random.fold_in(jax.random.key(seed), step), shape, 0, 2**31 - 1)
 
@@ -59,6 +65,15 @@ def prepare_to_fit(model: keras.Model, data: Any) -> None:
         prediction = model(x)
         model.compute_loss(x, y, prediction, sample_weight)
         model.compute_metrics(x, y, prediction, sample_weight)
+
+
+def on_all_accelerators() -> AbstractContextManager[Any]:
+    several = jax.default_backend() != "cpu" and jax.device_count() > 1
+    return keras.distribution.DataParallel().scope() if several else nullcontext()
+
+
+def held_on_accelerator(images: Any) -> Any:
+    return images if jax.default_backend() == "cpu" else jax.device_put(images[:])
 
 
 class _Stream(keras.utils.PyDataset):

@@ -1,6 +1,7 @@
 """The backend seam on TensorFlow, where variables change in place."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import keras
@@ -28,6 +29,10 @@ def repeat(model: keras.Model, count: int, body: Callable[[Any], None]) -> None:
         return [index + 1]
 
     tf.while_loop(lambda index: index < count, advance, [tf.constant(0)], parallel_iterations=1)
+
+
+def replicas() -> int:
+    return tf.distribute.get_strategy().num_replicas_in_sync
 
 
 def integers(shape: tuple[int, ...], seed: Any, step: Any) -> Any:
@@ -58,3 +63,13 @@ def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step:
 
 def prepare_to_fit(model: keras.Model, data: Any) -> None:
     """Keras builds what is missing while it traces the first step, and takes no batch for it."""
+
+
+def on_all_accelerators() -> AbstractContextManager[Any]:
+    several = len(tf.config.list_logical_devices("GPU")) > 1
+    return tf.distribute.MirroredStrategy().scope() if several else nullcontext()
+
+
+def held_on_accelerator(images: Any) -> Any:
+    # tf.data makes its batches on the host, wherever the images lie.
+    return images

@@ -1,0 +1,1 @@
+"""Fair GAN runs: recipes, training with checkpoints, sampling and evaluation."""

@@ -1,0 +1,75 @@
+"""A trained generator, ready to draw images."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import keras
+import numpy as np
+from numpy.typing import NDArray
+
+from fairgan_keras.data.image_sets import in_chunks, to_bytes
+from fairgan_keras.generation.recipes import Recipe
+from fairgan_keras.generation.run_folder import RunFolder
+from fairgan_keras.networks import gans
+from fairgan_keras.storage import replacing
+from fairgan_keras.training.scopes import building
+
+_CHUNK = 100
+NETWORKS = {
+    "small": (gans.small_generator, gans.small_discriminator),
+    "residual": (gans.residual_generator, gans.residual_discriminator),
+}
+
+
+@dataclass
+class Sampler:
+    """`generator` as it stood after `step` steps, fed with N(`noise_mean`, I)."""
+
+    generator: keras.Model
+    step: int = 0
+    noise_mean: NDArray[np.float32] = field(
+        default_factory=lambda: np.zeros(gans.LATENT_SIZE, np.float32)
+    )
+
+    @classmethod
+    def untrained(cls, recipe: Recipe) -> "Sampler":
+        with building(recipe.seed):
+            return cls(NETWORKS[recipe.networks][0](recipe.side, recipe.width))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Sampler":
+        """Open the generator of the run in this folder."""
+        run = RunFolder(Path(path))
+        sampler = cls.untrained(run.recipe)
+        if not run.generator.exists():
+            raise FileNotFoundError(f"{path} has no generator yet. Let `gan train` run longer.")
+        try:
+            with np.load(run.generator) as stored:
+                for index, weight in enumerate(sampler.generator.weights):
+                    weight.assign(stored[f"arr_{index}"])
+                return cls(sampler.generator, int(stored["step"]), stored["noise_mean"])
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            raise ValueError(
+                f"{run.generator} is damaged. Repeat `gan train` to mend it."
+            ) from None
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as draft:
+            weights = self.generator.get_weights()
+            np.savez(draft, *weights, step=self.step, noise_mean=self.noise_mean)
+
+    def chunks(self, count: int, seed: int = 0) -> Iterator[NDArray[np.uint8]]:
+        """Images as bytes, a few at a time. The first n are the same for any `count`."""
+        random = np.random.default_rng(seed)
+        for start in range(0, count, _CHUNK):
+            noise = random.standard_normal((_CHUNK, gans.LATENT_SIZE), np.float32)
+            yield self.render(noise + self.noise_mean)[: count - start]
+
+    def sample(self, count: int, seed: int = 0) -> NDArray[np.uint8]:
+        return np.concatenate(list(self.chunks(count, seed)))
+
+    def render(self, noise: NDArray[np.float32]) -> NDArray[np.uint8]:
+        chunks = in_chunks(noise, _CHUNK)
+        return np.concatenate([to_bytes(self.generator.predict_on_batch(z)) for z in chunks])
