@@ -1,9 +1,43 @@
-"""Fair learning with Wasserstein critics, on Keras 3.
+"""Fair learning on Keras 3: fair predictors, audits and a fair GAN.
 
-Importing the package, or its metrics, does not import TensorFlow.
+TensorFlow is imported when something is first trained, and not before.
 """
 
-from fairgan_keras import metrics
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
-__all__ = ["metrics"]
+if TYPE_CHECKING:
+    from fairgan_keras import metrics
+    from fairgan_keras.auditing import audit
+    from fairgan_keras.estimators import (
+        FairClassifier,
+        FairnessWarning,
+        FairRegressor,
+        FairRepresentation,
+        load,
+    )
+
+__version__ = "0.2.0"
+__all__ = [
+    "FairClassifier",
+    "FairRegressor",
+    "FairRepresentation",
+    "FairnessWarning",
+    "audit",
+    "load",
+    "metrics",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `--help` does not wait for pandas and scikit-learn.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name == "metrics":
+        return importlib.import_module(f"{__name__}.metrics")
+    home = "auditing" if name == "audit" else "estimators"
+    return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

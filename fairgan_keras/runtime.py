@@ -23,6 +23,11 @@ def start_backend(threads: int) -> None:
     for name, value in switches.items():
         os.environ.setdefault(name, value)
 
+    import_backend_quietly()
+
+
+def import_backend_quietly() -> None:
+    """Import Keras and TensorFlow without their start-up notices, and change no setting."""
     # oneDNN announces itself whatever the log level: on import, and at the first operation.
     with _native_logs_muted():
         import keras

@@ -1,5 +1,7 @@
 """The one check of labels, scores and groups, for fitting, metrics and plots alike."""
 
+import difflib
+import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 CRITERIA = ("demographic_parity", "equalized_odds", "equal_opportunity")
 MAX_GROUPS = 200
 MAX_CLASSES = 1000
+MISSING_GROUP = "(missing)"
+_MOST_NUMBERED_GROUPS = 24
 
 
 class Categories(NamedTuple):
@@ -33,6 +37,28 @@ def check_groups(sensitive_features: ArrayLike, rows: int) -> Categories:
             "a gap needs at least two."
         )
     return groups
+
+
+def check_sensitive(sensitive_features: Any, rows: int, missing_group: str = "error") -> Categories:
+    """`check_groups` for a user's raw columns, which may be quantities or have gaps."""
+    if missing_group not in ("error", "group"):
+        raise ValueError(f"missing_group must be 'error' or 'group'; got {missing_group!r}.")
+    table = _table(sensitive_features, "sensitive_features", rows, missing_group == "group")
+    for name, column in table.items():
+        # Whole numbers that count up from 0 or 1 are codes. Ages, say, do not.
+        if column.dtype.kind in "iuf" and (distinct := column.nunique()) > _MOST_NUMBERED_GROUPS:
+            if column.min() < 0 or column.max() > distinct:
+                raise ValueError(
+                    f"The sensitive column {name!r} is continuous, with {distinct:,} different "
+                    "numbers: cut it into bands, or if the numbers are codes pass them as text."
+                )
+    if table.isna().any(axis=None):
+        table = table.convert_dtypes().astype("string").fillna(MISSING_GROUP)
+    return check_groups(table, rows)
+
+
+def group_name(name: Any) -> str:
+    return ", ".join(map(str, name)) if isinstance(name, tuple) else str(name)
 
 
 def check_labels(labels: ArrayLike, name: str, rows: int | None = None) -> Categories:
@@ -69,7 +95,44 @@ def positive_code(labels: Categories, pos_label: Any) -> int:
     return labels.names.index(pos_label)
 
 
-def _table(values: Any, name: str, rows: int | None) -> pd.DataFrame:
+def on_common_names(first: Categories, second: Categories) -> tuple[Categories, Categories]:
+    """Decisions and true labels, numbered alike."""
+    names = list(dict.fromkeys(first.names + second.names))
+    if len({isinstance(name, str) for name in names}) > 1:
+        raise ValueError(f"y_true and y_pred mix text and numbers: {second.names} and {first.names}.")
+    names.sort()
+    first, second = (
+        Categories(np.array([names.index(name) for name in each.names])[each.codes], names)
+        for each in (first, second)
+    )
+    return first, second
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level}.")
+
+
+def check_range(name: str, value: Any, least: float, most: float, whole: bool = False) -> None:
+    """A setting may also be `None`."""
+    kind = numbers.Integral if whole else numbers.Real
+    if value is not None and not (isinstance(value, kind) and least <= float(value) <= most):
+        raise ValueError(
+            f"{name} must be a {'whole ' * whole}number from {least:g} to {most:g}; got {value!r}."
+        )
+
+
+def check_columns(wanted: list[Any], columns: list[Any]) -> None:
+    for name in wanted:
+        if name not in columns:
+            names = list(map(str, columns))
+            near = difflib.get_close_matches(str(name), names, 1)
+            known = f"its columns are {', '.join(names[:30])}{', …' * (len(names) > 30)}."
+            hint = f"did you mean {near[0]!r}?" if near else known
+            raise ValueError(f"The table has no column {name!r}; {hint}")
+
+
+def _table(values: Any, name: str, rows: int | None, allow_missing: bool = False) -> pd.DataFrame:
     if values is None:
         raise ValueError(f"{name} is required.")
     if not isinstance(values, pd.DataFrame | pd.Series):
@@ -83,7 +146,7 @@ def _table(values: Any, name: str, rows: int | None) -> pd.DataFrame:
     if rows is not None and len(table) != rows:
         raise ValueError(f"{name} has {len(table):,} rows, but the data has {rows:,}.")
     missing = table.isna().to_numpy().any(axis=1)
-    if missing.any():
+    if missing.any() and not allow_missing:
         raise ValueError(
             f"{name} is missing in {missing.sum():,} of {len(table):,} rows, "
             f"first at position {missing.argmax()}."

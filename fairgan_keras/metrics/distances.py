@@ -37,7 +37,7 @@ class Staircases(NamedTuple):
 def emd(scores: ArrayLike, *, sensitive_features: ArrayLike) -> float:
     """The paper's EMD: the Wasserstein-1 distance between the groups' scores."""
     values = check_scores(scores, "scores")
-    return _widest_distance(values, check_groups(sensitive_features, len(values)))
+    return widest_distance(sorted_samples(values, check_groups(sensitive_features, len(values))))
 
 
 def emd_given_label(
@@ -47,16 +47,15 @@ def emd_given_label(
     values = check_scores(scores, "scores")
     groups = check_groups(sensitive_features, len(values))
     return sum(
-        _widest_distance(values[rows], their_groups)
+        widest_distance(sorted_samples(values[rows], their_groups))
         for rows, their_groups in rows_by_label(y_true, groups)
     )
 
 
-def sorted_pairs(values: Vector, groups: Categories) -> list[tuple[Vector, Vector]]:
-    """The sorted values of every two groups: one against one."""
-    samples = [np.sort(values[groups.codes == code]) for code in range(len(groups.names))]
-    return list(combinations(samples, 2))
+def sorted_samples(values: Vector, groups: Categories) -> list[Vector]:
+    return [np.sort(values[groups.codes == code]) for code in range(len(groups.names))]
 
 
-def _widest_distance(values: Vector, groups: Categories) -> float:
-    return max(Staircases.of(*pair).distance() for pair in sorted_pairs(values, groups))
+def widest_distance(samples: list[Vector]) -> float:
+    """Between any two of these sorted samples."""
+    return max(Staircases.of(*pair).distance() for pair in combinations(samples, 2))

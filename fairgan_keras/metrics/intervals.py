@@ -6,14 +6,17 @@ variable of the theorem. Where F and G touch it is ∫ |Z|, which is always posi
 theorem excludes. So the upper end is the theorem's, and the lower end also allows for that excess.
 """
 
+from itertools import combinations
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from fairgan_keras.metrics.distances import Staircases, Vector, sorted_pairs
-from fairgan_keras.validation import check_groups, check_scores
+from fairgan_keras.metrics.distances import Staircases, Vector, sorted_samples
+from fairgan_keras.validation import check_groups, check_level, check_scores
 
 _SIMULATIONS = 2000
+_MOST_SIMULATED_PAIRS = 20
 _GRID_POINTS = 128
 # F and G may touch wherever their estimates lie within this many standard errors.
 _CONTACT_ERRORS = 2.5
@@ -23,8 +26,7 @@ def emd_interval(
     scores: ArrayLike, *, sensitive_features: ArrayLike, level: float = 0.95
 ) -> tuple[float, float]:
     """Return (low, high) for the EMD, valid also where the groups' distributions coincide."""
-    if not 0 < level < 1:
-        raise ValueError(f"level must lie between 0 and 1, such as 0.95; got {level}.")
+    check_level(level)
     values = check_scores(scores, "scores")
     groups = check_groups(sensitive_features, len(values))
     sizes = np.bincount(groups.codes)
@@ -32,24 +34,30 @@ def emd_interval(
         raise ValueError(
             f"Group {groups.names[sizes.argmin()]!r} has one row, too few for an interval."
         )
-    pairs = sorted_pairs(values, groups)
-    tail = (1 - level) / 2
+    return distance_interval(sorted_samples(values, groups), level)
+
+
+def distance_interval(samples: list[Vector], level: float) -> tuple[float, float]:
+    """For the widest distance between any two of these sorted samples."""
+    pairs = list(combinations(samples, 2))
     # Any pair can lift the maximum by chance, so they share the lower tail. Only the pair that
     # is truly widest has to stay under the upper end.
-    lows, highs = zip(*(_interval(*pair, tail / len(pairs), tail) for pair in pairs), strict=True)
-    return max(0.0, *lows), max(highs)
+    tail = (1 - level) / 2
+    estimates, errors = np.transpose([_estimate(*pair) for pair in pairs])
+    floors, low = estimates + ndtri(tail / len(pairs)) * errors, 0.0
+    # The simulation is slow, and can only lower a floor. Few pairs need it.
+    for index in np.argsort(-floors)[:_MOST_SIMULATED_PAIRS]:
+        if floors[index] > low:
+            first, second = pairs[index]
+            stairs = Staircases.of(first, second)
+            excess = _contact_excess(stairs, len(first), len(second), tail / len(pairs))
+            low = max(low, floors[index] - excess)
+    return float(low), float(np.max(estimates - ndtri(tail) * errors))
 
 
-def _interval(
-    first: Vector, second: Vector, lower_tail: float, upper_tail: float
-) -> tuple[float, float]:
+def _estimate(first: Vector, second: Vector) -> tuple[float, float]:
     stairs = Staircases.of(first, second)
-    estimate, error = stairs.distance(), _standard_error(stairs, first, second)
-    excess = _contact_excess(stairs, len(first), len(second), lower_tail)
-    return (
-        float(estimate + ndtri(lower_tail) * error - excess),
-        float(estimate - ndtri(upper_tail) * error),
-    )
+    return stairs.distance(), _standard_error(stairs, first, second)
 
 
 def _standard_error(stairs: Staircases, first: Vector, second: Vector) -> float:

@@ -6,19 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fairgan_keras.metrics._strata import rows_by_label
-from fairgan_keras.validation import Categories, check_groups, check_labels, positive_code
+from fairgan_keras.validation import Categories, check_groups, check_labels, on_common_names, positive_code
 
 
 def accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     """The paper's ACC, as a fraction."""
     truth = check_labels(y_true, "y_true")
     decisions = check_labels(y_pred, "y_pred", len(truth.codes))
-    if len({isinstance(name, str) for name in truth.names + decisions.names}) > 1:
-        raise ValueError(
-            f"y_true and y_pred mix text and numbers: {truth.names} and {decisions.names}."
-        )
-    same = np.array([[label == choice for choice in decisions.names] for label in truth.names])
-    return float(same[truth.codes, decisions.codes].mean())
+    decisions, truth = on_common_names(decisions, truth)
+    return float(np.mean(decisions.codes == truth.codes))
 
 
 def disparate_impact_difference(y_pred: ArrayLike, *, sensitive_features: ArrayLike) -> float:

@@ -1,7 +1,8 @@
 """The names, colours and type that all tables and pictures share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from io import BytesIO
 from pathlib import Path
 
 import matplotlib
@@ -18,10 +19,13 @@ METHODS = {
     "jensen": "GAN",
     "wasserstein_output": "Wasserstein on output",
     "jensen_output": "GAN on output",
+    "ours": "Ours",
 }
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#555555"
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, "#E69F00", "#56B4E9", "#000000")
 COLOURS = {
+    "ours": PURPLE,
     "wasserstein": BLUE,
     "wasserstein_output": BLUE,
     "jensen": ORANGE,
@@ -31,7 +35,7 @@ COLOURS = {
 
 
 @contextmanager
-def picture(path: Path, width: float, height: float) -> Iterator[Figure]:
+def picture(path: Path | BytesIO, width: float, height: float) -> Iterator[Figure]:
     """Yield a figure of this many inches, and save it. Matplotlib's own state is left alone."""
     with matplotlib.rc_context(
         {
@@ -46,5 +50,5 @@ def picture(path: Path, width: float, height: float) -> Iterator[Figure]:
     ):
         figure = Figure((width, height), layout="constrained")
         yield figure
-        with replacing(path) as draft:
+        with replacing(path) if isinstance(path, Path) else nullcontext(path) as draft:
             figure.savefig(draft, dpi=180)

@@ -36,12 +36,25 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def show(table: pd.DataFrame, title: str) -> None:
-    """Print a table of text. Its lines are never cut to fit the terminal."""
-    printed = Table(*table.columns, title=title, title_justify="left", box=box.SIMPLE_HEAD)
+    print(rendered(table, title))
+
+
+def rendered(table: pd.DataFrame, title: str) -> str:
+    """A table of text, whose lines are never cut to fit the terminal."""
+    printed = Table(*map(printable, table.columns), box=box.SIMPLE_HEAD, show_edge=False)
     printed.collapse_padding, printed.pad_edge = True, False
     for cells in table.to_numpy().tolist():
-        printed.add_row(*cells)
-    Console(width=200, markup=False, highlight=False).print(printed)
+        printed.add_row(*map(printable, cells))
+    text = StringIO()
+    plain = {"markup": False, "emoji": False, "highlight": False, "force_jupyter": False}
+    Console(file=text, width=400, color_system=None, **plain).print(printed)  # type: ignore[arg-type]
+    lines = [printable(title), *text.getvalue().splitlines()]
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def printable(text: str) -> str:
+    """A user's text without the control characters that would steer a terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _read(path: Path, key: list[str]) -> pd.DataFrame:

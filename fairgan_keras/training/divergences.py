@@ -18,6 +18,9 @@ from fairgan_keras.networks import jensen_adversary, wasserstein_critic
 class Divergence(keras.Layer):
     """Subclass this and define `penalty`. One that has weights defines `critic_loss` too."""
 
+    # One copy serves every two groups. Without this, a single one sees all the cells.
+    pairwise = True
+
     def build(self, value_shape: tuple[int | None, ...]) -> None:
         """`value_shape` is the shape of a batch of the network's outputs."""
 

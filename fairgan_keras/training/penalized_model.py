@@ -55,7 +55,7 @@ class PenalizedModel(keras.Model):
         self.num_strata, self.num_groups = num_strata, num_groups
         self.divergences = []
         if divergence is not None:
-            copies = num_strata * math.comb(num_groups, 2) - 1
+            copies = num_strata * math.comb(num_groups, 2) - 1 if divergence.pairwise else 0
             self.divergences = [divergence, *(fresh_copy(divergence) for _ in range(copies))]
         # A variable, so that a new λ needs no new compilation.
         self.penalty_weight = self.add_weight(
@@ -179,8 +179,11 @@ class PenalizedModel(keras.Model):
             prediction, judged = forward()
             loss = self.compute_loss(draws["inputs"], y, prediction, sample_weight)
             by_cell = ops.take(judged, draws["rows"], axis=0)
-            penalty = self._summed("penalty", by_cell, draws["shares"])
-            penalty /= math.comb(self.num_groups, 2)
+            if self.divergences and not self.divergences[0].pairwise:
+                penalty = self.divergences[0].penalty(by_cell, draws["shares"])
+            else:
+                penalty = self._summed("penalty", by_cell, draws["shares"])
+                penalty /= math.comb(self.num_groups, 2)
             total = loss + self.penalty_weight * penalty
             return total, (prediction, by_cell, loss, penalty)
 

@@ -34,9 +34,11 @@ def group_batches(
     critic_steps: int = 10,
     steps: int | None = None,
     shared_draw: bool = False,
+    shared_rows: int = 0,
     classes: ArrayLike | None = None,
     pos_label: Any = 1,
     sample_weight: ArrayLike | None = None,
+    loss_weight: ArrayLike | None = None,
     seed: int = 0,
     first_step: int = 0,
 ) -> Any:
@@ -54,9 +56,12 @@ def group_batches(
         shared_draw: Depart from the paper: make a single draw of m per cell, whose one forward
             pass serves both the critics and the predictor. Weights restore the cells' true
             proportions in the loss.
+        shared_rows: With `shared_draw`, a cell gives its proportion of this many rows where
+            that is more than m. Large groups then teach as much as in a plain batch.
         classes: The labels to condition on, where they are not `y`, as for an auto-encoder.
         pos_label: The favourable class, for equal opportunity.
         sample_weight: Each row's weight in the loss and in its group's mean.
+        loss_weight: A further weight on each row, in the loss alone.
         seed: Fixes all the draws.
         first_step: Where in the seed's sequence of draws to begin, for resuming a fit.
     """
@@ -88,9 +93,14 @@ def group_batches(
         "sizes": sizes.astype("int32"),
         "seed": np.random.default_rng(seed).integers(2**31 - 1, dtype="int32"),
     }
-    draw = _shared_draw if shared_draw else _paper_draws
+    if loss_weight is not None:
+        arrays["loss_weights"] = validation.check_weights(loss_weight, count).astype("float32")
     shape = (critic_steps, stratum_count, len(groups.names), batch_size)
-    return backend.stream(partial(draw, shape), arrays, steps, first_step)
+    draw = partial(_paper_draws, shape)
+    if shared_draw:
+        counts = np.maximum(batch_size, sizes * shared_rows // count)
+        draw = partial(_shared_draw, shape, counts)
+    return backend.stream(draw, arrays, steps, first_step)
 
 
 def _paper_draws(shape: tuple[int, ...], arrays: dict[str, Any], step: Any) -> Any:
@@ -108,39 +118,45 @@ def _paper_draws(shape: tuple[int, ...], arrays: dict[str, Any], step: Any) -> A
         "shares": _shares(ops.where(members, weights, 0.0)),
     }
     if critic_steps:
-        picked, picked_weights = _from_cells(arrays, ops.reshape(numbers[1:], shape))
+        picked, picked_weights = _from_cells(arrays, cells, ops.reshape(numbers[1:], shape))
         draws["critic_inputs"] = _take(arrays["inputs"], picked)
         draws["critic_shares"] = _shares(picked_weights)
-    return draws, _take(arrays["targets"], rows), weights
+    return draws, _take(arrays["targets"], rows), weights * _loss_weights(arrays, rows)
 
 
-def _shared_draw(shape: tuple[int, ...], arrays: dict[str, Any], step: Any) -> Any:
-    critic_steps, strata, groups, m = shape
-    cells = len(arrays["sizes"])
-    numbers = backend.integers((cells // groups, groups, m), arrays["seed"], step)
-    picked, weights = _from_cells(arrays, numbers)
-    rows = ops.reshape(picked, (-1,))
+def _shared_draw(
+    shape: tuple[int, ...], counts: NDArray[np.intp], arrays: dict[str, Any], step: Any
+) -> Any:
+    """One draw of `counts[c]` rows from each cell c."""
+    critic_steps, strata, groups, _ = shape
+    cells = np.repeat(np.arange(len(counts), dtype="int32"), counts)
+    numbers = backend.integers((len(cells),), arrays["seed"], step)
+    rows, weights = _from_cells(arrays, cells, numbers)
+    # Cells with fewer rows than the largest are padded with rows that weigh nothing.
+    held = counts[: strata * groups].reshape(strata, groups, 1)
+    places = np.arange(held.max())
+    positions = np.minimum(held.cumsum().reshape(held.shape) - held + places, len(cells) - 1)
     draws = {
         "inputs": _take(arrays["inputs"], rows),
-        "rows": ops.reshape(ops.arange(strata * groups * m), (strata, groups, m)),
-        "shares": _shares(weights[:strata]),
+        "rows": ops.convert_to_tensor(positions, "int32"),
+        "shares": _shares(ops.take(weights, positions) * (places < held).astype("float32")),
     }
     if critic_steps:
-        draws["critic_shares"] = ops.broadcast_to(draws["shares"], shape)
-    proportions = ops.cast(arrays["sizes"], "float32") / len(arrays["cells"])
-    weights = weights * ops.reshape(proportions * cells, (-1, groups, 1))
-    return draws, _take(arrays["targets"], rows), ops.reshape(weights, (-1,))
+        draws["critic_shares"] = ops.broadcast_to(draws["shares"], (critic_steps, *positions.shape))
+    thinning = (len(cells) / counts[cells] / len(arrays["cells"])).astype("float32")
+    weights *= ops.cast(ops.take(arrays["sizes"], cells), "float32") * thinning
+    return draws, _take(arrays["targets"], rows), weights * _loss_weights(arrays, rows)
 
 
-def _from_cells(arrays: dict[str, Any], numbers: Any) -> tuple[Any, Any]:
-    """Turn random numbers of shape (..., strata, groups, m) into those cells' rows and weights."""
-    strata, groups = numbers.shape[-3:-1]
-    starts, sizes = (
-        ops.reshape(arrays[name][: strata * groups], (strata, groups, 1))
-        for name in ("starts", "sizes")
-    )
+def _from_cells(arrays: dict[str, Any], cells: Any, numbers: Any) -> tuple[Any, Any]:
+    """Turn each random number into a row of its cell, with that row's weight."""
+    starts, sizes = (ops.take(arrays[name], cells) for name in ("starts", "sizes"))
     rows = ops.take(arrays["by_cell"], starts + numbers % ops.maximum(sizes, 1))
     return rows, ops.where(sizes > 0, ops.take(arrays["weights"], rows), 0.0)
+
+
+def _loss_weights(arrays: dict[str, Any], rows: Any) -> Any:
+    return ops.take(arrays["loss_weights"], rows) if "loss_weights" in arrays else 1.0
 
 
 def _shares(weights: Any) -> Any:

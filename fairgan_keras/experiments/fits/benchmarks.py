@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgan_keras.estimators import CovarianceSVM
-from fairgan_keras.experiments.fits.schedules import rising_then_falling
+from fairgan_keras.training.schedules import rising_then_falling
 from fairgan_keras.experiments.fits.splits import Part, score, split
 from fairgan_keras.experiments.jobs import Result
 from fairgan_keras.experiments.runs import PARITY, Pretraining, Run

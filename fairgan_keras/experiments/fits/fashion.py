@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fairgan_keras.data.fashion import CLASSES, Garments, biased_colours, load_garments
 from fairgan_keras.experiments.fashion_runs import FashionRun, FashionSettings
-from fairgan_keras.experiments.fits.schedules import rising_then_falling
+from fairgan_keras.training.schedules import rising_then_falling
 from fairgan_keras.experiments.jobs import Result
 from fairgan_keras.networks import fashion_autoencoder, fashion_classifier, image_critic
 from fairgan_keras.storage import replacing

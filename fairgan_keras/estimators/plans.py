@@ -1,0 +1,40 @@
+"""How long and how hard to train, from the size of the data alone."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A model aims at this share of its limit, so that new rows tend to stay under it too.
+AIM = 0.7
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: int
+    batch_size: int
+    learning_rate: float
+    units: int
+    # The weight of the squared kernels in the loss.
+    decay: float
+
+    @classmethod
+    def of(cls, inputs: NDArray[Any], **chosen: Any) -> "Plan":
+        """`chosen` are the user's values, of which `None` means no choice."""
+        rows = len(inputs)
+        if inputs.ndim > 2:
+            own = cls(int(np.clip(5 * rows // 64, 300, 20_000)), 64, 2e-3, 64, 0.0)
+        else:
+            steps = int(np.clip(4 * rows**0.5, 400, 6000))
+            own = cls(steps, 384 if rows < 200_000 else 1024, 1e-2, 48, 3.0 / rows)
+        return cls(**{**vars(own), **{name: x for name, x in chosen.items() if x is not None}})
+
+
+def slack(limit: float, spread: Any, sizes: NDArray[np.intp]) -> NDArray[np.float64]:
+    """How far each cell's figure may stray, if one row's has the standard deviation `spread`.
+
+    A small cell gets half its standard error: holding it closer would fit its particular rows.
+    """
+    noise = spread / np.sqrt(np.maximum(sizes, 1))[..., None]
+    return np.where(sizes[..., None] > 0, np.maximum(AIM * limit / 2, noise / 2), np.inf).clip(max=1e3)

@@ -1,0 +1,42 @@
+"""The estimators' own networks. They are in neither paper."""
+
+from typing import Any
+
+import numpy as np
+from keras import Input, Layer, Sequential
+from keras.layers import (
+    BatchNormalization,
+    Conv2D,
+    Dense,
+    Flatten,
+    ReLU,
+    Rescaling,
+    Reshape,
+)
+from keras.regularizers import L2
+from numpy.typing import NDArray
+
+
+def centring(encoded: NDArray[np.uint8]) -> Layer:
+    """From an encoded table's bytes to numbers of mean zero that span a length of one."""
+    mean = encoded[:: 1 + len(encoded) // 20_000].mean(axis=0) / 255
+    return Rescaling(1 / 255, (-mean).tolist())
+
+
+def table_body(encoded: NDArray[np.uint8], units: int, decay: float) -> Sequential:
+    hidden = Dense(units, "relu", kernel_regularizer=L2(decay))
+    return Sequential([Input(encoded.shape[1:]), centring(encoded), hidden])
+
+
+def image_body(images: NDArray[Any]) -> Sequential:
+    """Strided convolutions down to 4×4 or less."""
+    sample = np.asarray(images[:: 1 + len(images) // 200], np.float64)
+    spread = sample.std() or 1.0
+    layers = [Input(images.shape[1:]), Rescaling(1 / spread, -sample.mean() / spread)]
+    layers += [Reshape((*images.shape[1:], 1))] * (images.ndim == 3)
+    side, channels = max(images.shape[1:3]), 24
+    while side > 4:
+        conv = Conv2D(channels, 4, 2, "same", use_bias=False)
+        layers += [conv, BatchNormalization(momentum=0.9), ReLU()]
+        side, channels = -(-side // 2), min(2 * channels, 96)
+    return Sequential([*layers, Flatten(), Dense(64, "relu")])

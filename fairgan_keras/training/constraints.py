@@ -1,0 +1,183 @@
+"""Penalties that find their own weight, so that a gap ends at its limit.
+
+Each holds a Lagrange multiplier for every two groups, which rises while their gap is over the
+limit and falls while it is under. Unlike a critic, a constraint sees all cells at once: `values`
+has shape (strata, groups, rows, outputs), and `shares` (strata, groups, rows).
+"""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+from numpy.typing import ArrayLike
+
+from fairgan_keras.training.divergences import Divergence
+
+# Past this, a constraint that cannot be met would only drown the loss.
+_LARGEST_MULTIPLIER = 20.0
+_CUT_OFFS = 32
+
+
+class Constraint(Divergence):
+    """
+    Args:
+        slack: Of shape (strata, groups, outputs). Two groups may differ by the sum of theirs.
+        proportions: Each cell's share of all rows, of shape (strata, groups).
+        threshold: The cut-off of a single output. Of several, the largest is the decision.
+    """
+
+    pairwise = False
+    gain = 0.0
+
+    def __init__(
+        self, slack: ArrayLike, proportions: ArrayLike, threshold: float = 0.5, **kwargs: Any
+    ) -> None:
+        super().__init__(**{"dtype": "float32", **kwargs})
+        self.slack = np.asarray(slack, "float32")
+        self.proportions, self.threshold = np.asarray(proportions, "float32"), threshold
+        self.limits = self.slack[:, :, None] + self.slack[:, None]
+        self.multipliers = self.add_weight(self.limits.shape, "zeros", trainable=False)
+
+    def decisions(self, values: Any) -> Any:
+        if values.shape[-1] == 1:
+            return ops.cast(values > self.threshold, "float32")
+        return ops.one_hot(ops.argmax(values, axis=-1), values.shape[-1])
+
+    def adjusted(self, excess: Any, proportions: np.ndarray) -> Any:
+        """The multipliers after a step of ascent on how far each gap is over its limit."""
+        # A multiplier moves a small group's rate further than a large one's.
+        sizes = proportions[..., None] + 1e-12
+        pace = 1 / (1 / sizes[:, :, None] + 1 / sizes[:, None]) / (sizes.shape[1] - 1) ** 0.5
+        raised = self.multipliers.value + self.gain * pace * ops.stop_gradient(excess)
+        raised = ops.clip(raised, 0, _LARGEST_MULTIPLIER)
+        self.multipliers.assign(raised)
+        return raised
+
+    def get_config(self) -> dict[str, Any]:
+        arrays = {"slack": self.slack.tolist(), "proportions": self.proportions.tolist()}
+        return {**super().get_config(), **arrays, "threshold": self.threshold}
+
+
+@keras.saving.register_keras_serializable("fairgan_keras")
+class RateConstraint(Constraint):
+    """Bounds the differences between the groups' rates of each decision.
+
+    The multipliers follow the hard decisions, and the network descends the probabilities. With
+    cross-entropy, the best such network cuts where the best fair classifier does.
+    """
+
+    gain = 0.25
+
+    def penalty(self, values: Any, shares: Any) -> Any:
+        values = ops.cast(values, "float32")
+        excess = _differences(_means(self.decisions(values), shares)) - self.limits
+        return ops.sum(self.adjusted(excess, self.proportions) * _differences(_means(values, shares)))
+
+
+@keras.saving.register_keras_serializable("fairgan_keras")
+class RatioConstraint(Constraint):
+    """Keeps each group's rate of the favourable decision above `ratio` times any other's.
+
+    The rates are over all strata together, so `slack` has shape (1, groups, 1). `favourable`
+    is the class's number, and `base_rate` its share of the labels.
+    """
+
+    def __init__(self, *args: Any, ratio: float, favourable: int, base_rate: float, **kwargs: Any):
+        super().__init__(*args, **kwargs)
+        self.ratio, self.favourable, self.base_rate = ratio, favourable, base_rate
+        # A rare decision has small gaps, which would raise the multipliers slowly.
+        self.gain = RateConstraint.gain / max(4 * base_rate * (1 - base_rate), 0.05)
+
+    def penalty(self, values: Any, shares: Any) -> Any:
+        values, sizes = ops.cast(values, "float32"), self.proportions.sum(axis=0, keepdims=True)
+
+        def shortfalls(chances: Any) -> Any:
+            rates = _means(chances, shares) * (self.proportions / sizes)[..., None]
+            rates = ops.sum(rates, axis=0, keepdims=True)
+            rates = ops.concatenate([1 - rates, rates], -1) if rates.shape[-1] == 1 else rates
+            rates = rates[..., self.favourable, None]
+            return self.ratio * rates[:, :, None] - rates[:, None]
+
+        excess = shortfalls(self.decisions(values)) - self.limits
+        return ops.sum(self.adjusted(excess, sizes) * shortfalls(values))
+
+    def get_config(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("ratio", "favourable", "base_rate")}
+        return {**super().get_config(), **own}
+
+
+@keras.saving.register_keras_serializable("fairgan_keras")
+class DistanceConstraint(Constraint):
+    """Bounds the Wasserstein distance between the groups' scores, and so the gap at any cut-off.
+
+    For one number the best critic is known: its slope is the sign of the difference between the
+    two distribution functions. Those are running means, because a single batch shows a distance
+    even between equal groups, and the network would shrink its scores to be rid of it.
+
+    With `standardized`, the distance is in the outputs' own standard deviations. Without, the
+    outputs are probabilities, and the gap between the decisions is bounded too.
+    """
+
+    def __init__(self, *args: Any, standardized: bool = False, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.standardized, self.gain = standardized, 0.04 if standardized else 0.5
+        # For each cell and output: the share of rows above each cut-off, then the decision's rate.
+        self.running = self.add_weight((*self.slack.shape, _CUT_OFFS + 1), "zeros", trainable=False)
+
+    def penalty(self, values: Any, shares: Any) -> Any:
+        values = ops.cast(values, "float32")
+        edges = np.linspace(*((-4, 4) if self.standardized else (0, 1)), _CUT_OFFS + 1, dtype="f")
+        widths = np.diff(edges)
+        if self.standardized:
+            weights = (shares * self.proportions[..., None])[..., None]
+            values -= ops.sum(weights * values, axis=(0, 1, 2))
+            values *= ops.rsqrt(ops.sum(weights * values**2, axis=(0, 1, 2)) + 1e-8)
+        # The mean of a ramp is the area under the survival function between two edges.
+        floors, ceilings = np.r_[-1e9, 0 * widths[1:]], np.r_[widths[:-1], 1e9]
+        ramps = ops.clip(values[..., None] - edges[:-1], floors.astype("f"), ceilings.astype("f"))
+        decided = 0 * values if self.standardized else self.decisions(values)
+        now = _means(ops.concatenate([ramps, decided[..., None]], axis=-1), shares)
+        running = 0.95 * self.running.value + 0.05 * ops.stop_gradient(now)
+        self.running.assign(running)
+
+        gaps = _differences(running)
+        widest = ops.maximum(ops.sum(ops.abs(gaps[..., :-1]), axis=-1), ops.abs(gaps[..., -1]))
+        multipliers = self.adjusted(widest - self.limits, self.proportions)
+        slopes = ops.tanh(gaps[..., :-1] / widths * 100)
+        # Each pair is here twice.
+        return ops.sum(multipliers[..., None] * slopes * _differences(now[..., :-1])) / 2
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "standardized": self.standardized}
+
+
+@keras.saving.register_keras_serializable("fairgan_keras")
+class AllOf(Divergence):
+    """Several constraints at once."""
+
+    pairwise = False
+
+    def __init__(self, constraints: list[Constraint], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.constraints = constraints
+
+    def penalty(self, values: Any, shares: Any) -> Any:
+        return sum(constraint.penalty(values, shares) for constraint in self.constraints)
+
+    def get_config(self) -> dict[str, Any]:
+        constraints = keras.saving.serialize_keras_object(list(self.constraints))
+        return {**super().get_config(), "constraints": constraints}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "AllOf":
+        return cls(**keras.saving.deserialize_keras_object(config))
+
+
+def _means(values: Any, shares: Any) -> Any:
+    return ops.sum(values * ops.reshape(shares, (*shares.shape, *[1] * (values.ndim - 3))), axis=2)
+
+
+def _differences(by_group: Any) -> Any:
+    """Group i's less group j's, with i and j on the second and third axes."""
+    return by_group[:, :, None] - by_group[:, None]
