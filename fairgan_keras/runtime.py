@@ -1,5 +1,6 @@
 """Process-wide settings for the commands. Importing the library never applies them."""
 
+import importlib
 import os
 import platform
 from collections.abc import Iterator
@@ -33,6 +34,14 @@ def import_backend_quietly() -> None:
         import keras
 
         keras.ops.matmul(keras.ops.ones((1, 1)), keras.ops.ones((1, 1)))
+
+
+def has_gpu() -> bool:
+    import keras
+
+    if keras.backend.backend() == "jax":
+        return importlib.import_module("jax").default_backend() != "cpu"
+    return bool(importlib.import_module("tensorflow").config.list_logical_devices("GPU"))
 
 
 def fastest_precision() -> str:

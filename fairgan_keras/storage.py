@@ -16,15 +16,28 @@ def cache_dir() -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds.
+
+    Unless `durable`, the file is whole after a kill, but perhaps not after a power cut.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
         draft = Path(scratch, path.name)
         yield draft
-        with draft.open("r+b") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())
         draft.replace(path)
+
+
+def check_writable(folder: Path) -> None:
+    """Find out before long work whether its result could be written here. Nothing is created."""
+    existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise OSError(f"Cannot write in {existing}: {error.strerror}.") from None
 
 
 def write_text(path: Path, text: str) -> None:

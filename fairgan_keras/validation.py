@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 CRITERIA = ("demographic_parity", "equalized_odds", "equal_opportunity")
+MAX_ROWS = 50_000_000
 MAX_GROUPS = 200
 MAX_CLASSES = 1000
 MISSING_GROUP = "(missing)"
@@ -45,16 +46,23 @@ def check_sensitive(sensitive_features: Any, rows: int, missing_group: str = "er
         raise ValueError(f"missing_group must be 'error' or 'group'; got {missing_group!r}.")
     table = _table(sensitive_features, "sensitive_features", rows, missing_group == "group")
     for name, column in table.items():
-        # Whole numbers that count up from 0 or 1 are codes. Ages, say, do not.
-        if column.dtype.kind in "iuf" and (distinct := column.nunique()) > _MOST_NUMBERED_GROUPS:
-            if column.min() < 0 or column.max() > distinct:
-                raise ValueError(
-                    f"The sensitive column {name!r} is continuous, with {distinct:,} different "
-                    "numbers: cut it into bands, or if the numbers are codes pass them as text."
-                )
+        if is_continuous(column):
+            raise ValueError(
+                f"The sensitive column {name!r} is continuous, with {column.nunique():,} different "
+                "numbers: cut it into bands, or if the numbers are codes pass them as text."
+            )
     if table.isna().any(axis=None):
         table = table.convert_dtypes().astype("string").fillna(MISSING_GROUP)
     return check_groups(table, rows)
+
+
+def is_continuous(column: pd.Series) -> bool:
+    """Whole numbers are codes if they are few, or count up from 0 or 1. Ages, say, are not."""
+    if column.dtype.kind not in "iuf" or column.isna().all():
+        return False
+    values = column.dropna().unique().astype(float)
+    counting = values.min() >= 0 and values.max() <= len(values)
+    return bool((values % 1).any() or (len(values) > _MOST_NUMBERED_GROUPS and not counting))
 
 
 def group_name(name: Any) -> str:
@@ -99,7 +107,9 @@ def on_common_names(first: Categories, second: Categories) -> tuple[Categories, 
     """Decisions and true labels, numbered alike."""
     names = list(dict.fromkeys(first.names + second.names))
     if len({isinstance(name, str) for name in names}) > 1:
-        raise ValueError(f"y_true and y_pred mix text and numbers: {second.names} and {first.names}.")
+        raise ValueError(
+            f"y_true and y_pred mix text and numbers: {second.names} and {first.names}."
+        )
     names.sort()
     first, second = (
         Categories(np.array([names.index(name) for name in each.names])[each.codes], names)

@@ -16,7 +16,7 @@ install_requirements() {
     }
     "${PYTHON:-python3}" -m venv "$root/.venv"
   fi
-  "$python" -m pip install --quiet --no-compile --requirement "$root/$1"
+  "$python" -m pip install --quiet --requirement "$root/$1"
   cp "$root/$1" "$installed"
 }
 

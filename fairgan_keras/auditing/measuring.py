@@ -55,10 +55,9 @@ def audit(
                 "share no value. Code them alike."
             )
         decisions, truth = validation.on_common_names(decisions, truth)
-    if decisions is not None and len(decisions.names) == 1:
-        # Everyone got the same decision, and the outcome that nobody got may be the wanted one.
-        if pos_label is not None and pos_label not in decisions.names:
-            decisions = Categories(decisions.codes, [*decisions.names, pos_label])
+    if decisions and len(decisions.names) == 1 and pos_label not in (None, *decisions.names):
+        # Everyone got the same decision, and the outcome that nobody got is the wanted one.
+        decisions = Categories(decisions.codes, [*decisions.names, pos_label])
     return measure(groups, decisions, truth and truth.codes, values, pos_label, level)
 
 
@@ -99,14 +98,18 @@ def _decision_figures(
             "Audit quantities as scores."
         )
     # counts[true label, decision, group]
-    cells = ((0 if truth is None else truth) * classes + decisions.codes) * group_count + groups.codes
+    cells = (
+        (0 if truth is None else truth) * classes + decisions.codes
+    ) * group_count + groups.codes
     counts = np.bincount(cells, minlength=classes**2 * group_count).reshape(classes, classes, -1)
     decided, labelled, sizes = counts.sum(axis=0), counts.sum(axis=1), counts.sum(axis=(0, 1))
     # Of two decisions, one's rate says all about the other's.
     free = slice(1, None) if classes == 2 else slice(None)
 
     def rates(hits: Counts, totals: Counts) -> list[Interval]:
-        return [Interval(*each) for each in zip(*wilson(hits, totals, (1 - level) / 2), strict=True)]
+        return [
+            Interval(*each) for each in zip(*wilson(hits, totals, (1 - level) / 2), strict=True)
+        ]
 
     def taking_as_favourable(code: int) -> dict[str, Any]:
         figures = {

@@ -28,7 +28,7 @@ def score_figures(
     distance = widest_distance(present) if len(present) > 1 else np.nan
     enough = min(map(len, samples)) > 1
     emd = Interval(distance, *(distance_interval(samples, level) if enough else (0, np.nan)))
-    probabilities = 0 <= scores.min() and scores.max() <= 1
+    probabilities = scores.min() >= 0 and scores.max() <= 1
     ends = (0, 1) if probabilities else (scores.min(), scores.max())
     edges = np.histogram_bin_edges(scores, _BINS, ends)
     cut_offs = np.linspace(*ends, _CUT_OFFS)

@@ -1,7 +1,5 @@
 """CelebA (Liu, Luo, Wang and Tang), from the official archive or from faces already cut."""
 
-import hashlib
-import os
 import re
 import zipfile
 import zlib
@@ -15,13 +13,13 @@ from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 from numpy.typing import NDArray
 from PIL import Image
 
 from fairgan_keras.data.benchmarks import Benchmark
+from fairgan_keras.data.image_folders import cached_images, files_under
 from fairgan_keras.data.sources import DataUnavailableError, data_folders
-from fairgan_keras.storage import cache_dir, replacing
+from fairgan_keras.storage import cache_dir
 
 SIDE = 64
 CROP = 108
@@ -108,7 +106,7 @@ def _read_labels(path: Path) -> pd.DataFrame:
 def _find_images(folder: Path, archives: ExitStack) -> dict[int, _Source]:
     """Images by id. An archive that also lies unpacked counts once."""
     found: dict[int, _Source] = {}
-    for path in sorted(_files(folder)):
+    for path in files_under(folder):
         # The official folder also offers the photographs unaligned, under the same names.
         if "img_celeba" in path.relative_to(folder).parts:
             continue
@@ -129,23 +127,9 @@ def _find_images(folder: Path, archives: ExitStack) -> dict[int, _Source]:
     return found
 
 
-def _files(folder: Path) -> list[Path]:
-    # Not rglob, which would pass over a folder of images that is a link to another disk.
-    return [
-        Path(top, name) for top, _, names in os.walk(folder, followlinks=True) for name in names
-    ]
-
-
 def _decoded(sources: list[_Source]) -> NDArray[np.uint8]:
-    shape = (len(sources), SIDE, SIDE, 3)
     identity = repr((SIDE, CROP, [(source.name, source.stamp) for source in sources]))
-    path = cache_dir() / "decoded" / f"celeba-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{path}.lock"):
-        if not path.exists() or path.stat().st_size != np.prod(shape):
-            with replacing(path) as draft, draft.open("wb") as cache:
-                cache.writelines(map(_pixels, sources))
-    return np.memmap(path, np.uint8, "r", shape=shape)
+    return cached_images("celeba", identity, (len(sources), SIDE, SIDE, 3), map(_pixels, sources))
 
 
 def _pixels(source: _Source) -> bytes:

@@ -42,7 +42,7 @@ class NumberCode:
         knots = np.unique(np.quantile(values, shares, method="nearest"))
         knots = knots if len(knots) > 1 else np.array([values.min(), values.max()])
         step = 1 + len(values) // _ROWS_FOR_CUTS
-        cuts = _cuts(values[::step], targets[::step], leaves=(width - len(knots)) // 2)
+        cuts = _cuts(values[::step], targets[::step], leaves=width - len(knots))
         return cls(knots.tolist(), cuts, float(np.median(values)), marks_missing)
 
     def encode(self, values: Floats) -> Bytes:
@@ -104,7 +104,9 @@ class CategoryCode:
     def places(self, column: pd.Series) -> NDArray[np.intp]:
         """Each row's place in `levels`, or one past the end."""
         codes, names = spellings.keys(column)
-        return np.array([self._places.get(name, len(self.levels)) for name in names], np.intp)[codes]
+        return np.array([self._places.get(name, len(self.levels)) for name in names], np.intp)[
+            codes
+        ]
 
     def encode(self, column: pd.Series) -> Bytes:
         return self._bytes[self.places(column)]
@@ -139,8 +141,8 @@ def _cuts(values: Floats, targets: Floats, leaves: int) -> list[float]:
     means = np.transpose([np.bincount(bins, target) / counts for target in targets.T])
     tree = DecisionTreeRegressor(
         max_leaf_nodes=leaves,
-        min_weight_fraction_leaf=min(10 / len(values), 0.5),
-        min_impurity_decrease=12 * targets.var(axis=0).mean() / len(values),
+        min_weight_fraction_leaf=min(5 / len(values), 0.5),
+        ccp_alpha=14 * targets.var(axis=0).mean() / len(values),
         random_state=0,
     ).fit(np.arange(len(levels))[:, None], means, sample_weight=counts)
     below = np.sort(tree.tree_.threshold[tree.tree_.feature >= 0]).astype(int)

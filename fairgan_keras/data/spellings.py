@@ -22,6 +22,10 @@ _PLAIN_DATE = (
 _TWO_WAY_DATE = rf"(\d\d?)([-/.])(\d\d?)[-/.](?:\d{{4}}|\d\d){_TIME}"
 
 
+class AmbiguousNumberError(ValueError):
+    pass
+
+
 def key(value: Any) -> str:
     """One text for all spellings of a category: " Male" and "male", or 7, "7" and 7.0."""
     text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
@@ -40,24 +44,27 @@ def keys(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
 
 
 def tidied(column: pd.Series) -> pd.Series:
-    """Each category in its commonest spelling, and NaN where there is none."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
+    """Each category as text in its commonest spelling, or missing."""
     counts = column.value_counts()
     usual: dict[str, Any] = {"": None}
     for spelling in sorted(counts.index, key=lambda each: (-counts[each], str(each))):
         usual.setdefault(key(spelling), " ".join(str(spelling).split()))
-    return column.map({spelling: usual[key(spelling)] for spelling in counts.index})
+    return column.map({each: usual[key(each)] for each in counts.index}).astype("string")
 
 
 def decimal_marks(column: pd.Series) -> set[str]:
     """The decimal marks under which all of a text column reads as numbers."""
     text = _number_text(pd.Series(column.dropna().unique())).dropna()
-    return {mark for mark in ".," if _is_number(text[:50], mark).all() and _is_number(text, mark).all()}
+    return {
+        mark for mark in ".," if _is_number(text[:50], mark).all() and _is_number(text, mark).all()
+    }
 
 
 def as_numbers(column: pd.Series, decimal: str | None = ".") -> NDArray[np.float64]:
-    """`decimal` settles a column such as 1,234 that reads either way. `None` refuses it."""
+    """`decimal` settles a column such as 1,234 that reads either way.
+
+    With `None` such a column is refused. With "usual", only 1.234 is read, as about one.
+    """
     if pd.api.types.is_timedelta64_dtype(column):
         return column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
     if pd.api.types.is_numeric_dtype(column):
@@ -70,11 +77,14 @@ def as_numbers(column: pd.Series, decimal: str | None = ".") -> NDArray[np.float
             plain = text.str.replace(thousands, "").str.replace(mark, ".")
             readings[mark] = plain.astype("float64").to_numpy()
     if not readings:
-        raise ValueError(f"Column {column.name!r} should hold numbers, but holds {strays(column)[0]!r}.")
+        raise ValueError(
+            f"Column {column.name!r} should hold numbers, but holds {strays(column)[0]!r}."
+        )
     first, last = (list(readings.values())[end] for end in (0, -1))
     differs = (first != last) & ~np.isnan(first)
-    if differs.any() and decimal is None:
-        raise ValueError(
+    has_comma = decimal == "usual" and text.str.contains(",").any()
+    if differs.any() and (decimal is None or has_comma):
+        raise AmbiguousNumberError(
             f"Column {column.name!r} holds {spellings[differs.argmax()]!r}, whose mark could "
             "stand for decimals or thousands: give --decimal . or --decimal ,"
         )

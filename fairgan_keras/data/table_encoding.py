@@ -80,15 +80,18 @@ class TableEncoder:
         return cls(columns, ignored), np.hstack(blocks)
 
     def encode(self, table: Table) -> Bytes:
-        if isinstance(table, pd.DataFrame):
-            if absent := [column.name for column in self.columns if column.name not in table]:
-                raise ValueError(f"The model needs the columns {absent}, which the table lacks.")
+        if isinstance(table, pd.DataFrame) and (
+            absent := [column.name for column in self.columns if column.name not in table]
+        ):
+            raise ValueError(f"The model needs the columns {absent}, which the table lacks.")
         return np.hstack([column.encode(column_of(table, column.name)) for column in self.columns])
 
     def unseen(self, table: Table) -> dict[str, int]:
         """For each column, how many rows hold a category that training saw never or hardly."""
         counts = {
-            str(column.name): int(np.sum(code.places(column_of(table, column.name)) == len(code.levels)))
+            str(column.name): int(
+                np.sum(code.places(column_of(table, column.name)) == len(code.levels))
+            )
             for column in self.columns
             for code in column.codes
             if column.kind == "category"
@@ -131,19 +134,23 @@ def _typed(values: pd.Series) -> pd.Series:
     """Text that spells numbers, as numbers. Flags and pandas' categories stay categories."""
     if pd.api.types.is_bool_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
         return values.astype("category")
-    if values.dtype.kind in "iufm" or (values.dtype.kind != "M" and spellings.decimal_marks(values)):
+    if values.dtype.kind in "iufm" or (
+        values.dtype.kind != "M" and spellings.decimal_marks(values)
+    ):
         return pd.Series(_finite(values), name=values.name)
     sample = values.dropna().iloc[:2000]
-    if values.dtype.kind != "M" and sample.nunique() > 20:
-        if sample.isin(spellings.strays(sample)).mean() < 0.02:
-            # Numbers with a slip among them. This raises an error that names it.
-            spellings.as_numbers(values)
+    varied = values.dtype.kind != "M" and sample.nunique() > 20
+    if varied and sample.isin(spellings.strays(sample)).mean() < 0.02:
+        # Numbers with a slip among them. This raises an error that names it.
+        spellings.as_numbers(values)
     return values
 
 
 def _reason_to_ignore(values: pd.Series, groups: Categories | None) -> str:
     is_number = values.dtype.kind == "f"
-    codes = pd.factorize(values, use_na_sentinel=False)[0] if is_number else spellings.keys(values)[0]
+    codes = (
+        pd.factorize(values, use_na_sentinel=False)[0] if is_number else spellings.keys(values)[0]
+    )
     distinct = codes.max() + 1
     if distinct == 1:
         return "the same in every row" if len(values) > 1 else ""
@@ -159,7 +166,9 @@ def _reason_to_ignore(values: pd.Series, groups: Categories | None) -> str:
     return "an identifier" if (values % 1 == 0).all() and (counts or named) else ""
 
 
-def _learn_column(name: Any, values: pd.Series, targets: Floats, width: int) -> tuple[Column, Bytes]:
+def _learn_column(
+    name: Any, values: pd.Series, targets: Floats, width: int
+) -> tuple[Column, Bytes]:
     if values.dtype.kind == "f":
         column = Column(name, "number", [NumberCode.learn(values.to_numpy(), targets, width)])
     elif spellings.looks_like_dates(values):

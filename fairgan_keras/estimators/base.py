@@ -81,7 +81,9 @@ class FairEstimator(BaseEstimator):
         drawn = Categories(np.arange(len(weights)) % 2, [0, 1]) if groups is None else groups
         present, codes = np.unique(drawn.codes[used], return_inverse=True)
         if len(present) < 2:
-            raise ValueError(f"Training needs rows of two groups; got {len(used)} sample(s) of one.")
+            raise ValueError(
+                f"Training needs rows of two groups; got {len(used)} sample(s) of one."
+            )
         self.groups_ = [] if groups is None else list(map(validation.group_name, groups.names))
 
         import_backend_quietly()
@@ -109,7 +111,10 @@ class FairEstimator(BaseEstimator):
             theirs = Categories(groups.codes[rows], groups.names)
             outputs = self._outputs(rows_of(table, rows)) if len(rows) else None
             self.evidence_ = self._evidence(outputs, targets[rows], theirs)
-        self._warn_of_failure(self.predictor_(inputs[:: 1 + len(inputs) // _rows_to_check(inputs)]))
+        self.held_out_rows_ = np.flatnonzero(held)
+        spacing = 1 + len(inputs) // (5000 if inputs.ndim == 2 else 1000)
+        self.constant_ = self._is_constant(self.predictor_(inputs[::spacing]))
+        self._warn_of_failure()
         return self
 
     def evaluate(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Evidence:
@@ -123,7 +128,9 @@ class FairEstimator(BaseEstimator):
         if len(names) == len(groups.names) + len(self.groups_):
             names = names[: len(groups.names)]
         outputs = self._outputs(table)
-        return self._evidence(outputs, self._targets(y, len(outputs)), Categories(groups.codes, names))
+        return self._evidence(
+            outputs, self._targets(y, len(outputs)), Categories(groups.codes, names)
+        )
 
     def unseen_categories(self, X: Any) -> dict[str, int]:
         """For each column, the rows whose category training saw never or hardly ever."""
@@ -257,8 +264,8 @@ class FairEstimator(BaseEstimator):
             return int(self.random_state)
         return int(np.random.default_rng(self.random_state).integers(2**31 - 1))
 
-    def _warn_of_failure(self, training_outputs: NDArray[np.float64]) -> None:
-        if self._is_constant(training_outputs):
+    def _warn_of_failure(self) -> None:
+        if self.constant_:
             message = "The model gives everyone the same prediction, so it is fair but useless."
             warnings.warn(message, FairnessWarning, stacklevel=3)
         if self.evidence_ is not None and self.evidence_.verdict == MISSED:
@@ -276,10 +283,6 @@ def _names_columns(given: Any, rows: int = -1) -> bool:
 
 def _by_place(table: Table) -> Table:
     return table.set_axis(range(table.shape[1]), axis=1) if hasattr(table, "set_axis") else table
-
-
-def _rows_to_check(inputs: NDArray[Any]) -> int:
-    return 20_000 if inputs.ndim == 2 else 1000
 
 
 def _held_out(

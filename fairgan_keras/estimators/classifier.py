@@ -84,7 +84,7 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
         return self.classes_[decisions]
 
     def predict_with_scores(self, X: Any) -> tuple[NDArray[Any], NDArray[np.float64]]:
-        """Each decision, and the chance of `scored_class_`, or if that is `None` of the decision."""
+        """Each decision, and the chance of `scored_class_`, or without one of the decision."""
         outputs = self._outputs(X)
         return self.classes_[self._decisions(outputs)], self._scores(outputs)
 
@@ -125,7 +125,9 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
         validation.check_range("penalty_weight", self.penalty_weight, 0, 1e6)
         fixed = self.penalty_weight is not None
         if fixed and (self.max_gap, self.min_ratio) != (None, None):
-            raise ValueError("penalty_weight takes the place of a target: set max_gap=None with it.")
+            raise ValueError(
+                "penalty_weight takes the place of a target: set max_gap=None with it."
+            )
         allowed = ("auto", "wasserstein", "critic" if fixed else "rate")
         if self.penalty not in allowed:
             raise ValueError(
@@ -169,7 +171,9 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
             if self.criterion == "equal_opportunity":
                 wanted = self._favourable(required=True)
                 held = np.eye(len(sizes), dtype=bool)[wanted]
-                slack = np.where(held[:, None, None] & (held | (outputs == 1))[:outputs], slack, 1.0)
+                slack = np.where(
+                    held[:, None, None] & (held | (outputs == 1))[:outputs], slack, 1.0
+                )
             every_cut_off = self.penalty == "wasserstein"
             kind = constraints.DistanceConstraint if every_cut_off else constraints.RateConstraint
             parts.append(kind(slack, *shared))

@@ -1,5 +1,8 @@
 """The estimators' use of the training classes. Only fitting imports this, and with it Keras."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +55,11 @@ def network_for(
     """A network that ends in `outputs` numbers. The user's own is copied, never changed."""
     head = Dense(outputs, activation, kernel_regularizer=L2(problem.plan.decay), dtype="float32")
     if given is None:
-        body = table_body(problem.inputs, problem.plan.units, problem.plan.decay) if problem.encoded else image_body(problem.inputs)
+        body = (
+            table_body(problem.inputs, problem.plan.units, problem.plan.decay)
+            if problem.encoded
+            else image_body(problem.inputs)
+        )
         return keras.Sequential([keras.Input(problem.inputs.shape[1:]), *body.layers, head])
 
     inputs = keras.Input(problem.inputs.shape[1:])
@@ -61,7 +68,9 @@ def network_for(
     if given.weights:
         copy.set_weights(given.get_weights())
     values = Flatten()(values) if len(values.shape) != 2 else values
-    probabilities = activation != "linear" and _gives_probabilities(keras.Model(inputs, values), problem)
+    probabilities = activation != "linear" and _gives_probabilities(
+        keras.Model(inputs, values), problem
+    )
     if probabilities and (outputs, values.shape[1]) == (1, 2):
         values = values[:, 1:]
     elif values.shape[1] != outputs:
@@ -117,7 +126,11 @@ def train(
         criterion="demographic_parity" if classes is None else criterion,
         classes=classes,
         pos_label=only_class,
-        batch_size=max(min(fewest, 4 * plan.batch_size // (groups * strata)), min(_FEWEST_ROWS_OF_A_CELL, fewest), 1),
+        batch_size=max(
+            min(fewest, 4 * plan.batch_size // (groups * strata)),
+            min(_FEWEST_ROWS_OF_A_CELL, fewest),
+            1,
+        ),
         shared_draw=True,
         shared_rows=plan.batch_size,
         critic_steps=_CRITIC_STEPS if model.critic_variables else 0,
@@ -125,12 +138,28 @@ def train(
         loss_weight=problem.weights,
         seed=problem.seed,
     )
-    if not np.isfinite(model.fit(batches, verbose=0).history["loss"][0]):
+    with _without_retracing_warnings():
+        losses = model.fit(batches, verbose=0).history["loss"]
+    if not np.isfinite(losses).all():
         raise FloatingPointError("Training diverged. Try a smaller learning_rate.")
 
 
 def predictor_of(network: keras.Model, problem: Problem, given: keras.Model | None) -> Predictor:
     return DenseStack.of(network) if problem.encoded and given is None else KerasPredictor(network)
+
+
+@contextmanager
+def _without_retracing_warnings() -> Iterator[None]:
+    """TensorFlow takes several short fits in a row for one function that is traced too often."""
+
+    def wanted(record: logging.LogRecord) -> bool:
+        return "retracing" not in str(record.msg)
+
+    logging.getLogger("tensorflow").addFilter(wanted)
+    try:
+        yield
+    finally:
+        logging.getLogger("tensorflow").removeFilter(wanted)
 
 
 def _gives_probabilities(network: keras.Model, problem: Problem) -> bool:

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from fairgan_keras.data.table_encoding import Table, column_names
+from fairgan_keras.validation import MAX_ROWS
 
-MAX_ROWS = 50_000_000
 MAX_IMAGE_SIDE = 1024
 
 
@@ -31,9 +31,7 @@ def as_table(X: Any) -> Table:
             raise ValueError(f"X has two columns named {X.columns[X.columns.duplicated()][0]!r}.")
         return X
     X = np.array(X, object) if isinstance(X, list) and np.asarray(X).dtype.kind == "U" else X
-    return check_array(
-        X, "csc", dtype=None, ensure_all_finite=False, allow_nd=True, input_name="X"
-    )
+    return check_array(X, "csc", dtype=None, ensure_all_finite=False, allow_nd=True, input_name="X")
 
 
 def rows_of(table: Table, rows: Any) -> Table:

@@ -10,6 +10,7 @@ from sklearn.utils import column_or_1d
 
 from fairgan_keras import validation
 from fairgan_keras.auditing.measuring import MAX_OUTCOMES
+from fairgan_keras.data import spellings
 from fairgan_keras.estimators.base import FairEstimator
 from fairgan_keras.validation import Categories
 
@@ -46,14 +47,16 @@ class LabelledEstimator(FairEstimator):
         return np.array([known.index(name) for name in labels.names])[labels.codes]
 
     def _favourable(self, required: bool) -> int | None:
-        """The class that people want. Of 0 and 1, or of no and yes, it is taken to be the second."""
+        """The class that people want. Of 0 and 1, or of no and yes, the second is assumed."""
         names = self.classes_.tolist()
         if self.pos_label is not None:
             return validation.positive_code(Categories(np.zeros(0, np.intp), names), self.pos_label)
         if not required:
             return None
-        if names in ([0, 1], [-1, 1]) or [str(name).lower() for name in names] == ["no", "yes"]:
-            return 1
+        spelt = [spellings.key(name) for name in names]
+        for no, yes in (("0", "1"), ("-1", "1"), ("no", "yes"), ("false", "true")):
+            if sorted(spelt) == [no, yes]:
+                return spelt.index(yes)
         raise ValueError(f"Set pos_label to the outcome that people want: one of {names}.")
 
     @property

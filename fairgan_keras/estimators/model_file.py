@@ -1,4 +1,4 @@
-"""A fitted estimator as one zip file of JSON and arrays. docs/estimators.md describes the format."""
+"""A fitted estimator as one zip file of JSON and arrays. docs/estimators.md has the format."""
 
 import io
 import json
@@ -46,6 +46,7 @@ def save(model: FairEstimator, path: Path) -> None:
         "feature_names": getattr(model, "feature_names_in_", None),
         "classes": getattr(model, "classes_", None),
         "groups": model.groups_,
+        "constant": model.constant_,
         "table" if isinstance(model.encoder_, TableEncoder) else "raw": model.encoder_.to_json(),
         "evidence": model.evidence_ and model.evidence_.to_json(),
     }
@@ -76,7 +77,16 @@ def load(path: str | Path, custom_objects: dict[str, Any] | None = None) -> Any:
             parts = {name: archive.read(name) for name in archive.namelist()}
         record = json.loads(parts[_RECORD])
         model = _rebuilt(record, parts) if record["format"] <= FORMAT else None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, NotImplementedError, RuntimeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        TypeError,
+        ValueError,
+        NotImplementedError,
+        RuntimeError,
+    ) as error:
         raise ValueError(f"{path} is cut short, damaged, or not a fairgan_keras model.") from error
     if model is None:
         raise ValueError(f"{path} was written by a newer fairgan_keras. Upgrade to open it.")
@@ -90,6 +100,7 @@ def load(path: str | Path, custom_objects: dict[str, Any] | None = None) -> Any:
 def _rebuilt(record: dict[str, Any], parts: dict[str, bytes]) -> Any:
     model = _ESTIMATORS[record["estimator"]](**record["parameters"])
     model.n_features_in_, model.groups_ = record["n_features"], record["groups"]
+    model.constant_ = record["constant"]
     if record["feature_names"] is not None:
         model.feature_names_in_ = np.array(record["feature_names"], object)
     if record["classes"] is not None:
@@ -102,7 +113,9 @@ def _rebuilt(record: dict[str, Any], parts: dict[str, bytes]) -> Any:
         vars(model).update({name: arrays[name] for name in _NUMERIC if name in arrays})
         if _TRAINED not in parts:
             layers = range(len(record["activations"]))
-            weights = ([arrays[f"{kind}_{layer}"] for layer in layers] for kind in ("kernel", "bias"))
+            weights = (
+                [arrays[f"{kind}_{layer}"] for layer in layers] for kind in ("kernel", "bias")
+            )
             model.predictor_ = DenseStack(next(weights), next(weights), record["activations"])
     return model
 

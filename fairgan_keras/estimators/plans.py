@@ -27,7 +27,7 @@ class Plan:
             own = cls(int(np.clip(5 * rows // 64, 300, 20_000)), 64, 2e-3, 64, 0.0)
         else:
             steps = int(np.clip(4 * rows**0.5, 400, 6000))
-            own = cls(steps, 384 if rows < 200_000 else 1024, 1e-2, 48, 3.0 / rows)
+            own = cls(steps, 384 if rows < 200_000 else 1024, 1e-2, 64, 8.0 / rows)
         return cls(**{**vars(own), **{name: x for name, x in chosen.items() if x is not None}})
 
 
@@ -37,4 +37,6 @@ def slack(limit: float, spread: Any, sizes: NDArray[np.intp]) -> NDArray[np.floa
     A small cell gets half its standard error: holding it closer would fit its particular rows.
     """
     noise = spread / np.sqrt(np.maximum(sizes, 1))[..., None]
-    return np.where(sizes[..., None] > 0, np.maximum(AIM * limit / 2, noise / 2), np.inf).clip(max=1e3)
+    return np.where(sizes[..., None] > 0, np.maximum(AIM * limit / 2, noise / 2), np.inf).clip(
+        max=1e3
+    )

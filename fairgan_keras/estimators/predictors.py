@@ -66,7 +66,9 @@ class KerasPredictor:
 
     def __call__(self, inputs: NDArray[Any]) -> NDArray[np.float64]:
         size = 64 if inputs.ndim > 2 else 4096
-        batches = (np.asarray(inputs[at : at + size], "float32") for at in range(0, len(inputs), size))
+        batches = (
+            np.asarray(inputs[at : at + size], "float32") for at in range(0, len(inputs), size)
+        )
         return np.concatenate([self.network.predict_on_batch(x) for x in batches], dtype=np.float64)
 
 

@@ -77,7 +77,9 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
         validation.check_range("max_gap", self.max_gap, 0, 10)
         validation.check_range("penalty_weight", self.penalty_weight, 0, 1e6)
         if None not in (self.max_gap, self.penalty_weight):
-            raise ValueError("penalty_weight takes the place of a target: set max_gap=None with it.")
+            raise ValueError(
+                "penalty_weight takes the place of a target: set max_gap=None with it."
+            )
 
     def _learn_targets(self, y: Any, rows: int) -> NDArray[np.float64]:
         values = _quantities(y, rows)

@@ -101,5 +101,7 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
         codes = logits.argmax(axis=1) if logits.shape[1] > 1 else (logits[:, 0] > 0).astype(np.intp)
         decisions = Categories(codes, self.classes_.tolist())
         code = self._favourable(self.criterion == "equal_opportunity")
-        audit = measure(groups, decisions, targets, None, None if code is None else decisions.names[code])
+        audit = measure(
+            groups, decisions, targets, None, None if code is None else decisions.names[code]
+        )
         return Evidence([audit], self.criterion, None, None, audit["accuracy"].value)

@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from fairgan_keras.data import DataUnavailableError
 from fairgan_keras.experiments.runs import LOADERS, benchmark
+from fairgan_keras.storage import check_writable
 
 TABLES = ["adult", "bank"]
 
@@ -46,14 +46,17 @@ def whole_number(text: str, least: int = 0, most: int = 2**31 - 1) -> int:
     return int(text)
 
 
+def positive_number(text: str) -> int:
+    return whole_number(text, least=1)
+
+
 @contextmanager
 def writing_to(out: Path) -> Iterator[None]:
     """Find out before training whether `out` can be written, and end failures with a sentence."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
+        check_writable(out)
         yield
-    except OSError as error:
+    except (OSError, FloatingPointError) as error:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         print("\nInterrupted. Repeat the command to carry on.", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""The figures that the Wasserstein paper prints."""
+"""The figures that the Wasserstein paper and the lecture print."""
 
 from typing import NamedTuple
 
@@ -34,3 +34,6 @@ TABLE1 = (
 
 # Section 5: accuracy on the biased and on the switched colours.
 FASHION = {"unfair": (0.94, 0.60), "fair": (0.87, 0.82)}
+
+# The lecture's table: FID against the biased set, and raw FD.
+LECTURE = {"unfair": (8.76, 0.539), "fair": (14.13, 0.0431)}

@@ -64,6 +64,8 @@ def evaluate(
     }
 
     def add_fid(name: str, images: Images, generated: NDArray[np.float32]) -> None:
+        fewest = scores.get("fewest_fid_images", len(generated))
+        scores["fewest_fid_images"] = min(fewest, len(generated), len(images))
         scores[f"fid_{name}_counts"] = f"{len(generated)} generated, {len(images)} real"
         scores[f"fid_{name}"], scores[f"fid_{name}_std"] = (
             FrechetReference(inception.features(images)).distance(generated)

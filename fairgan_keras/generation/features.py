@@ -9,26 +9,24 @@ import numpy as np
 import pooch
 import safetensors
 import safetensors.numpy
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from PIL import Image
 
-from fairgan_keras.data import DataUnavailableError
 from fairgan_keras.data.image_sets import Images, in_chunks, to_pixels
+from fairgan_keras.data.pretrained import INCEPTION, find_inception_weights
 from fairgan_keras.networks.inception import inception_features
 from fairgan_keras.storage import cache_dir, replacing
 from fairgan_keras.training.scopes import building
 
-DEFAULT_WEIGHTS = "timm/inception_v3.tv_in1k"
-_FILE = "model.safetensors"
 _IMAGES_PER_CACHE_FILE = 500
 
 
 class Inception:
     """`weights` is a name on the Hugging Face hub, or a folder that holds model.safetensors."""
 
-    def __init__(self, weights: str = DEFAULT_WEIGHTS, side: int = 299, batch_size: int = 10):
-        self.file, self.side, self.batch_size = _find(weights), side, batch_size
+    def __init__(self, weights: str = INCEPTION, side: int = 299, batch_size: int = 10):
+        self.file, self.side, self.batch_size = find_inception_weights(weights), side, batch_size
+        self.computed = 0
         name = Path(weights).name if Path(weights).is_dir() else weights
         self.weights = f"{name} (SHA-256 {pooch.file_hash(str(self.file))[:12]})"
         self.resize = f"Pillow bicubic to {side}×{side}"
@@ -37,6 +35,7 @@ class Inception:
         return np.concatenate([self._cached(x) for x in in_chunks(images, _IMAGES_PER_CACHE_FILE)])
 
     def _cached(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:
+        self.computed += len(images)
         key = hashlib.sha256(f"{self.weights}, {self.resize}, {images.shape}".encode())
         key.update(images.tobytes())
         path = cache_dir() / "features" / f"{key.hexdigest()[:24]}.safetensors"
@@ -65,16 +64,3 @@ class Inception:
             raise ValueError(
                 f"{self.file} is not Inception-v3 in timm's layout: {error}."
             ) from None
-
-
-def _find(weights: str) -> Path:
-    try:
-        if Path(weights).is_dir():
-            return Path(weights, _FILE).resolve(strict=True)
-        return Path(hf_hub_download(weights, _FILE))
-    except (OSError, ValueError) as error:
-        raise DataUnavailableError(
-            f"Inception's weights could not be had from {weights!r} ({type(error).__name__}). Put "
-            f"the {_FILE} of huggingface.co/{DEFAULT_WEIGHTS} in a folder, and give that as "
-            "--inception."
-        ) from None

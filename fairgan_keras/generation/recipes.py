@@ -60,6 +60,17 @@ PRESETS = {
         precision="mixed_bfloat16",
     ),
 }
+# A user's default on a GPU: a tenth of the authors' steps, on networks of half their width.
+PRESETS["gpu"] = replace(
+    PRESETS["paper"],
+    width=32,
+    steps=30_000,
+    batch_size=32,
+    reference_batch_size=32,
+    generator_rate=2e-4,
+    discriminator_rate=4e-4,
+    average_decay=0.999,
+)
 
 
 def unfair(base: Recipe) -> Recipe:

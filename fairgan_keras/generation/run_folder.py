@@ -35,6 +35,12 @@ class RunFolder:
     def recipe(self) -> Recipe:
         return Recipe(**self.read()["recipe"])
 
+    @property
+    def step(self) -> int:
+        """The last step of which there is a grid."""
+        grids = self.grid(0).parent.glob("step-[0-9]*.png")
+        return max((int(grid.stem[5:]) for grid in grids if grid.stem[5:].isdecimal()), default=0)
+
     def grid(self, step: int) -> Path:
         return self.path / "grids" / f"step-{step:07}.png"
 

@@ -6,7 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fairgan_keras.metrics._strata import rows_by_label
-from fairgan_keras.validation import Categories, check_groups, check_labels, on_common_names, positive_code
+from fairgan_keras.validation import (
+    Categories,
+    check_groups,
+    check_labels,
+    on_common_names,
+    positive_code,
+)
 
 
 def accuracy(y_true: ArrayLike, y_pred: ArrayLike) -> float:

@@ -18,9 +18,13 @@ from numpy.typing import NDArray
 
 
 def centring(encoded: NDArray[np.uint8]) -> Layer:
-    """From an encoded table's bytes to numbers of mean zero that span a length of one."""
-    mean = encoded[:: 1 + len(encoded) // 20_000].mean(axis=0) / 255
-    return Rescaling(1 / 255, (-mean).tolist())
+    """From an encoded table's bytes to numbers of mean zero, scaled half-way to equal spreads.
+
+    Unscaled, weight decay would mute a rare category. Fully scaled, it would be overfitted.
+    """
+    sample = encoded[:: 1 + len(encoded) // 20_000] / np.float32(255)
+    gain = np.sqrt(0.5 / np.maximum(sample.std(axis=0), 0.03))
+    return Rescaling((gain / 255).tolist(), (-gain * sample.mean(axis=0)).tolist())
 
 
 def table_body(encoded: NDArray[np.uint8], units: int, decay: float) -> Sequential:

@@ -73,7 +73,9 @@ def _selection_rates(axes: Axes, figures: Figures) -> None:
     axes.plot(value, range(len(shown)), "o", color=BLUE)
     axes.set_yticks(range(len(shown)), [_label(figures["groups"][group]) for group in shown])
     axes.tick_params("y", labelsize=9 if len(shown) < 15 else 5)
-    axes.set(xlabel=f"Share that got “{_label(outcome)}”", xlim=(0, None), ylim=(len(shown) - 0.5, -0.5))
+    axes.set(
+        xlabel=f"Share that got “{_label(outcome)}”", xlim=(0, None), ylim=(len(shown) - 0.5, -0.5)
+    )
 
 
 def _by_group(axes: Axes, figures: Figures, draw: Callable[[int, str], Any]) -> None:

@@ -39,13 +39,17 @@ def tables(figures: Figures) -> Iterator[tuple[str, pd.DataFrame]]:
     outcomes = figures.get("outcomes", {})
     gaps = [(label, "", figures[name]) for name, label in _GAPS.items() if name in figures]
     for outcome, its in outcomes.items():
-        gaps += [(label, outcome, its[name]) for name, label in _OUTCOME_GAPS.items() if name in its]
+        gaps += [
+            (label, outcome, its[name]) for name, label in _OUTCOME_GAPS.items() if name in its
+        ]
     rows = [(label, outcome, interval(figure)) for label, outcome, figure in gaps]
     heads = ["Measure", "Favourable", f"Value [{figures['level']:.0%} interval]"]
     yield "Between the two groups furthest apart", pd.DataFrame(rows, columns=heads)
 
     def by_group(source: Figures, columns: dict[str, str]) -> pd.DataFrame:
-        shown = {label: map(interval, source[name]) for name, label in columns.items() if name in source}
+        shown = {
+            label: map(interval, source[name]) for name, label in columns.items() if name in source
+        }
         sizes = [f"{rows:,}" for rows in figures["group_rows"]]
         return pd.DataFrame({"Group": figures["groups"], "Rows": sizes, **shown})
 
@@ -122,4 +126,5 @@ def _about_ratio(figures: Figures, outcome: str) -> str:
         rule = "fails the four-fifths rule"
     else:
         rule = "may pass or fail the four-fifths rule: there are too few rows to tell"
-    return f"“{lowest}” gets “{outcome}” {ratio['value']:.2f} times as often as “{highest}”, which {rule}."
+    often = f"{ratio['value']:.2f} times as often"
+    return f"“{lowest}” gets “{outcome}” {often} as “{highest}”, which {rule}."

@@ -72,7 +72,9 @@ class RateConstraint(Constraint):
     def penalty(self, values: Any, shares: Any) -> Any:
         values = ops.cast(values, "float32")
         excess = _differences(_means(self.decisions(values), shares)) - self.limits
-        return ops.sum(self.adjusted(excess, self.proportions) * _differences(_means(values, shares)))
+        return ops.sum(
+            self.adjusted(excess, self.proportions) * _differences(_means(values, shares))
+        )
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgan_keras.estimators import CovarianceSVM
-from fairgan_keras.training.schedules import rising_then_falling
 from fairgan_keras.experiments.fits.splits import Part, score, split
 from fairgan_keras.experiments.jobs import Result
 from fairgan_keras.experiments.runs import PARITY, Pretraining, Run
@@ -24,6 +23,7 @@ from fairgan_keras.training import (
 )
 from fairgan_keras.training.penalized_model import PenalizedModel
 from fairgan_keras.training.resuming import fit_resumably
+from fairgan_keras.training.schedules import rising_then_falling
 
 _FEATURE_LENGTH = 10
 _DIVERGENCES = {"wasserstein": Wasserstein, "jensen": Jensen}

@@ -1,0 +1,183 @@
+"""`fairgan-keras gan train`, `sample` and `evaluate`."""
+
+import json
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from filelock import FileLock, Timeout
+from PIL import Image
+
+from fairgan_keras.auditing.findings import as_json
+from fairgan_keras.data.image_folders import ImageFolder
+from fairgan_keras.data.image_sets import fingerprint, some_of
+from fairgan_keras.generation import recipes
+from fairgan_keras.generation.recipes import Recipe
+from fairgan_keras.generation.run_folder import RunFolder
+from fairgan_keras.reports import gan_scores
+from fairgan_keras.reports.progress import watching
+from fairgan_keras.reports.tables import printable, show
+from fairgan_keras.runtime import fastest_precision, has_gpu, start_backend
+from fairgan_keras.storage import replacing, write_text
+
+FEWEST_IMAGES = 10
+FAILED_RUN = 3
+
+
+def train(options: Namespace) -> int:
+    run = RunFolder(options.out)
+    if not run.started and any(not x.name.startswith(".") for x in options.out.glob("*")):
+        raise FileExistsError(f"{options.out} holds other files. Choose a new or empty folder.")
+    folders = [
+        _scan(options.images, [options.reference, options.out], options.say),
+        _scan(options.reference, [options.images, options.out], options.say),
+    ]
+    for folder in folders:
+        if len(folder.files) < FEWEST_IMAGES:
+            raise ValueError(
+                f"{folder.path} holds {len(folder.files)} images, and needs {FEWEST_IMAGES}."
+            )
+    start_backend(joblib.cpu_count())
+    from fairgan_keras.generation import memorising, training
+
+    recipe = _recipe(run, options, *folders)
+    biased, reference = (folder.decoded(recipe.side) for folder in folders)
+    options.out.mkdir(parents=True, exist_ok=True)
+    done = [0.0]
+    try:
+        with FileLock(options.out / ".lock", timeout=0):
+            if (reached := run.step) > recipe.steps:
+                raise ValueError(
+                    f"{run.path} has made {reached:,} steps already, and cannot go back."
+                )
+            sources = {"images": str(folders[0].path), "reference": str(folders[1].path)}
+            run.claim(recipe, fingerprint(biased, reference), **sources)
+            title = f"Training {recipe.steps:,} steps at {recipe.side}×{recipe.side}"
+            done[0], seconds = (
+                reached / recipe.steps,
+                recipe.core_seconds / (100 if has_gpu() else joblib.cpu_count() ** 0.7),
+            )
+            with watching(title, lambda: done[0], seconds):
+                sampler = training.train(
+                    run, biased, reference, lambda now: done.__setitem__(0, now)
+                )
+    except Timeout:
+        raise OSError(f"Another process is training {run.path}.") from None
+    print(f"Finished {sampler.step:,} steps. Look at {run.grid(sampler.step)}")
+    variety = memorising.variety(sampler.sample(500), reference)
+    if variety < memorising.COLLAPSED_BELOW:
+        options.say(gan_scores.collapse(variety))
+        # A run of a few steps has not begun to vary, and has not failed.
+        return FAILED_RUN if sampler.step >= 1000 else 0
+    return 0
+
+
+def sample(options: Namespace) -> int:
+    names = [f"{number:06}.png" for number in range(options.count)]
+    taken = next((name for name in names if (options.out / name).exists()), None)
+    if taken and not options.overwrite:
+        raise FileExistsError(
+            f"{options.out / taken} exists. Choose another --out, or give --overwrite."
+        )
+    sampler = _sampler(RunFolder(options.run), options)
+    images = (image for chunk in sampler.chunks(options.count, options.seed) for image in chunk)
+    for name, image in zip(names, images, strict=True):
+        with replacing(options.out / name, durable=False) as draft:
+            Image.fromarray(image).save(draft)
+    print(f"Wrote {options.count:,} images to {options.out}")
+    return 0
+
+
+def evaluate(options: Namespace) -> int:
+    run = RunFolder(options.run)
+    record, side = run.read(), run.recipe.side
+    places = [Path(getattr(options, name) or record[name]) for name in ("images", "reference")]
+    biased, reference = (
+        _scan(place, [other, run.path], options.say).decoded(side)
+        for place, other in (places, places[::-1])
+    )
+    examples = {
+        folder.name: some_of(_scan(folder, [], options.say).decoded(side), options.samples)
+        for folder in (sorted(options.groups.iterdir()) if options.groups else [])
+        if folder.is_dir() and not folder.name.startswith((".", "__"))
+    }
+    sampler = _sampler(run, options)
+    from fairgan_keras.generation import evaluation
+    from fairgan_keras.generation.features import Inception
+
+    inception = Inception(options.inception, options.inception_size)
+    real = {
+        "real": some_of(biased, options.samples),
+        "balanced": some_of(reference, options.samples),
+    }
+    total = options.samples + sum(map(len, [*real.values(), *examples.values()]))
+    seconds = (
+        0.2
+        * total
+        * (options.inception_size / 299) ** 2
+        / (100 if has_gpu() else joblib.cpu_count())
+    )
+    with watching("Measuring", lambda: min(inception.computed / total, 1), seconds + 10):
+        judge = evaluation.Judge.from_examples(examples, inception) if options.groups else None
+        samples = sampler.sample(options.samples, options.seed)
+        scores = evaluation.evaluate(samples, options.samples, inception, real, judge)
+        scores |= {"step": sampler.step, **evaluation.novelty(samples, reference, biased)}
+    text = json.dumps(as_json(scores), indent=2)
+    if options.json:
+        print(text)
+    else:
+        show(
+            gan_scores.as_text(scores, list(examples)), f"{run.path}, after {sampler.step:,} steps"
+        )
+        print("\n".join(map(printable, gan_scores.remarks(scores))))
+    write_text(run.path / "evaluation.json", text + "\n")
+    return FAILED_RUN if scores["collapsed"] else 0
+
+
+def _scan(path: Path, others: list[Path], say: Any) -> ImageFolder:
+    folder = ImageFolder.scan(path, others)
+    strays = ", ".join(f"{count:,} {kind}" for kind, count in folder.strays.items())
+    skipped = f"; skipped {sum(folder.strays.values()):,} other files ({strays})" if strays else ""
+    say(f"{path}: {len(folder.files):,} images{skipped}.")
+    return folder
+
+
+def _recipe(
+    run: RunFolder, options: Namespace, biased: ImageFolder, reference: ImageFolder
+) -> Recipe:
+    chosen = {"steps": options.steps, "side": options.size, "seed": options.seed}
+    chosen = {name: value for name, value in chosen.items() if value is not None}
+    if run.started:
+        # What was left to the defaults stays as it was, on whatever machine the run goes on.
+        recipe = replace(run.recipe, **chosen)
+        other_method = options.method and (options.method == "ours") != recipe.balanced_noise
+        recipe = (
+            replace(recipe, balanced_noise=not recipe.balanced_noise) if other_method else recipe
+        )
+    else:
+        base = recipes.PRESETS["gpu" if has_gpu() else "cpu"]
+        fitting_side = 2 ** int(np.log2(np.clip(biased.usual_side(), 16, base.side)) + 0.25)
+        base = replace(base, **{"side": fitting_side, **chosen})
+        base = replace(base, precision=base.precision if has_gpu() else fastest_precision())
+        # Enough for a few passes over the reference. More would only learn it by heart.
+        ratio_steps = min(base.ratio_steps, max(len(reference.files) // 4, 100), base.steps)
+        base = replace(base, ratio_steps=ratio_steps)
+        recipe = base if options.method == "lecture" else recipes.ours(base, len(reference.files))
+    weight = options.reference_weight
+    return recipe if weight is None else replace(recipe, reference_weight=weight)
+
+
+def _sampler(run: RunFolder, options: Namespace) -> Any:
+    steps = run.recipe.steps
+    start_backend(joblib.cpu_count())
+    from fairgan_keras.generation.sampler import Sampler
+
+    sampler = Sampler.load(run.path)
+    if sampler.step < steps:
+        options.say(
+            f"This run is unfinished: its generator is from step {sampler.step:,} of {steps:,}."
+        )
+    return sampler

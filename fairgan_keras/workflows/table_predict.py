@@ -1,0 +1,91 @@
+"""`fairgan-keras predict`: a table's rows with the model's answers, a few megabytes at a time."""
+
+from argparse import Namespace
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairgan_keras.data.table_encoding import TableEncoder
+from fairgan_keras.data.table_files import TableFile, find_column
+from fairgan_keras.estimators import FairClassifier, FairRegressor, load
+from fairgan_keras.reports.tables import printable
+from fairgan_keras.storage import replacing
+
+# What a spreadsheet would run. A signed number or a telephone number is harmless.
+_FORMULA = (
+    r"\s*(?:[=@].|[+-].*(?:[A-Za-z]\s*\(|[|!=])|[+-][A-Za-z]+\$?\d|[+-][\d.]+[-+*/^&][\d.]+\s*$)"
+)
+
+
+def run(file: TableFile, options: Namespace) -> int:
+    model = load(options.model)
+    if not hasattr(model, "feature_names_in_"):
+        raise ValueError(f"{options.model} was fitted on an array, so it knows no column names.")
+    rows, defused, unseen = 0, 0, Counter[str]()
+    with replacing(options.out) as draft, draft.open("w", encoding="utf-8", newline="") as out:
+        for chunk in file.chunks():
+            inputs = _inputs(model, file, chunk)
+            unseen.update(model.unseen_categories(inputs))
+            answers = _answers(model, inputs)
+            names = [_free_name(name, chunk) for name in answers]
+            chunk = chunk.assign(**dict(zip(names, answers.values(), strict=True)))
+            if not options.keep_formulas:
+                defused += _defuse(chunk)
+            chunk.to_csv(out, header=not rows, index=False, lineterminator="\n")
+            rows += len(chunk)
+    said = [f"Wrote {rows:,} rows to {options.out}, with the new columns {', '.join(names)}."]
+    if isinstance(model, FairClassifier):
+        scored = "the prediction" if model.scored_class_ is None else f"“{model.scored_class_}”"
+        said.append(f"The score is the model's chance of {scored}.")
+    said += [
+        f"In {count:,} rows, “{name}” holds a category that training saw never or hardly ever."
+        for name, count in unseen.items()
+    ]
+    if defused:
+        said.append(f"{defused:,} cells that a spreadsheet would run as formulas now start with '.")
+    print("\n".join(map(printable, said)))
+    return 0
+
+
+def _inputs(model: Any, file: TableFile, chunk: pd.DataFrame) -> pd.DataFrame:
+    if isinstance(model.encoder_, TableEncoder):
+        kinds = {column.name: column.kind for column in model.encoder_.columns}
+    else:
+        kinds = {name: "number" for name in model.feature_names_in_ if name not in model.ignored_}
+    found = {name: chunk[find_column(chunk, name)] for name in kinds}
+    return pd.DataFrame(
+        {
+            name: file.numbers(each) if kinds[name] == "number" else each
+            for name, each in found.items()
+        }
+    )
+
+
+def _answers(model: Any, inputs: pd.DataFrame) -> dict[str, Any]:
+    if isinstance(model, FairClassifier):
+        decisions, scores = model.predict_with_scores(inputs)
+        return {"prediction": decisions, "score": scores.round(8)}
+    if not isinstance(model, FairRegressor):
+        return dict(zip(model.get_feature_names_out(), model.transform(inputs).T, strict=True))
+    values = np.reshape(model.predict(inputs), (len(inputs), -1)).T
+    if len(values) == 1:
+        return {"prediction": values[0], "score": values[0]}
+    return {f"prediction_{place + 1}": each for place, each in enumerate(values)}
+
+
+def _free_name(name: str, table: pd.DataFrame) -> str:
+    return _free_name(f"model_{name}", table) if name in table else name
+
+
+def _defuse(table: pd.DataFrame) -> int:
+    """Put an apostrophe before each formula, in place, and count them."""
+    count = 0
+    for name, column in table.items():
+        if column.dtype.kind in "OU":
+            text = column.astype("string")
+            if (formulas := text.str.match(f"(?s){_FORMULA}", na=False)).any():
+                table[name], count = text.mask(formulas, "'" + text), count + int(formulas.sum())
+    table.columns = table.columns.where(~table.columns.str.match(_FORMULA), "'" + table.columns)
+    return count
