@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from fairgan_keras.data import DataUnavailableError
+from fairgan_keras.data.pretrained import INCEPTION, find_inception_weights
 from fairgan_keras.runtime import start_backend
 
 start_backend(threads=1)
@@ -28,3 +30,11 @@ def real_data():
         return Path(folder, name)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def inception_weights():
+    try:
+        return find_inception_weights(INCEPTION)
+    except DataUnavailableError as error:
+        pytest.skip(str(error))

@@ -93,7 +93,11 @@ class FairEstimator(BaseEstimator):
         copies = None if groups is None or self.use_sensitive else Categories(codes, list(present))
         inputs = self._learn_encoding(rows_of(table, used), targets[used], copies, sensitive)
         plan = Plan.of(
-            inputs, steps=self.steps, batch_size=self.batch_size, learning_rate=self.learning_rate
+            inputs,
+            self._constrained and self._settles_slowly(len(present)),
+            steps=self.steps,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
         )
         encoded = isinstance(self.encoder_, TableEncoder)
         given_weights = None if sample_weight is None else weights[used]
@@ -168,6 +172,9 @@ class FairEstimator(BaseEstimator):
     @property
     def _constrained(self) -> bool:
         raise NotImplementedError
+
+    def _settles_slowly(self, groups: int) -> bool:
+        return True
 
     def _learn_targets(self, y: Any, rows: int) -> NDArray[Any]:
         """Learn how y is coded, and return it as class numbers or as a matrix."""

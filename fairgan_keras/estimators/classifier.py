@@ -114,6 +114,10 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
             return 1 - outputs[:, 0] if code == 0 else outputs[:, 0]
         return outputs.max(axis=1) if code is None else outputs[:, code]
 
+    def _settles_slowly(self, groups: int) -> bool:
+        few_gaps = groups <= 4 and len(self.classes_) == 2
+        return not few_gaps or self.penalty == "wasserstein" or self.penalty_weight is not None
+
     def _is_constant(self, outputs: NDArray[np.float64]) -> bool:
         return bool(np.ptp(self._decisions(outputs)) == 0)
 
@@ -162,7 +166,7 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
                 f"{_MOST_MULTIPLIERS:,}. Merge some of them."
             )
         parts: list[constraints.Constraint] = []
-        shared = sizes / sizes.sum(), self._cut_off
+        shared = sizes / sizes.sum(), problem.plan.steps, self._cut_off
         base_rates = np.bincount(problem.targets) / len(problem.targets)
         if self.max_gap is not None:
             # Within a class, the rates of the decisions are not known beforehand.
@@ -174,9 +178,9 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
                 slack = np.where(
                     held[:, None, None] & (held | (outputs == 1))[:outputs], slack, 1.0
                 )
-            every_cut_off = self.penalty == "wasserstein"
-            kind = constraints.DistanceConstraint if every_cut_off else constraints.RateConstraint
-            parts.append(kind(slack, *shared))
+            parts.append(constraints.RateConstraint(slack, *shared))
+            if self.penalty == "wasserstein":
+                parts.append(constraints.DistanceConstraint(slack, *shared))
         if self.min_ratio is not None:
             wanted = self._favourable(required=True)
             assert wanted is not None

@@ -25,6 +25,7 @@ from fairgan_keras.training.schedules import rising_then_falling
 
 _FEWEST_ROWS_OF_A_CELL = 16
 _CRITIC_STEPS = 3
+_THINNEST_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,23 @@ def standardized(network: keras.Model) -> keras.Model:
     scaling = BatchNormalization(momentum=0.9, center=False, scale=False)
     layers = network.layers if isinstance(network, keras.Sequential) else [network]
     return keras.Sequential([keras.Input(network.input_shape[1:]), *layers, scaling])
+
+
+def without_thin_directions(network: keras.Sequential, problem: Problem) -> keras.Sequential:
+    """Flatten standardised outputs onto the directions in which they spread widely.
+
+    A critic measures distance, so it cannot see a group that differs along a thin direction.
+    The next model could, by magnifying it.
+    """
+    sample = problem.inputs[:: 1 + len(problem.inputs) // 2000]
+    values = KerasPredictor(network)(sample)
+    mean = values.mean(axis=0)
+    _, spreads, directions = np.linalg.svd(values - mean, full_matrices=False)
+    wide = directions[spreads >= min(_THINNEST_SPREAD * len(values) ** 0.5, spreads[0])]
+    projection = Dense(len(mean))
+    flattened = keras.Sequential([keras.Input(sample.shape[1:]), *network.layers, projection])
+    projection.set_weights([wide.T @ wide, mean - mean @ wide.T @ wide])
+    return flattened
 
 
 def train(

@@ -63,6 +63,11 @@ def save(model: FairEstimator, path: Path) -> None:
         with archive.open(_ARRAYS, "w") as member:
             np.savez(member, **arrays)
         for name, network in networks.items():
+            if "__lambda__" in network.to_json():
+                raise ValueError(
+                    "The network has a Lambda layer, whose code a model file must not hold. "
+                    "Write it as a subclass of keras.Layer."
+                )
             scratch = draft.with_name(f"part-{draft.name}-{name}")
             network.save(scratch)
             archive.write(scratch, name)

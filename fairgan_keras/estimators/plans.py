@@ -20,14 +20,18 @@ class Plan:
     decay: float
 
     @classmethod
-    def of(cls, inputs: NDArray[Any], **chosen: Any) -> "Plan":
-        """`chosen` are the user's values, of which `None` means no choice."""
+    def of(cls, inputs: NDArray[Any], patient: bool, **chosen: Any) -> "Plan":
+        """`chosen` are the user's values, of which `None` means no choice.
+
+        A `patient` plan takes more and smaller steps, for a penalty that settles slowly.
+        """
         rows = len(inputs)
         if inputs.ndim > 2:
             own = cls(int(np.clip(5 * rows // 64, 300, 20_000)), 64, 2e-3, 64, 0.0)
         else:
             steps = int(np.clip(4 * rows**0.5, 400, 6000))
-            own = cls(steps, 384 if rows < 200_000 else 1024, 1e-2, 64, 8.0 / rows)
+            steps, rate = (max(2 * steps, 1200), 5e-3) if patient else (steps, 1e-2)
+            own = cls(steps, 384 if rows < 200_000 else 1024, rate, 64, 8.0 / rows)
         return cls(**{**vars(own), **{name: x for name, x in chosen.items() if x is not None}})
 
 

@@ -101,7 +101,9 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
         divergence: Divergence | None = None
         if self.max_gap is not None:
             slack = plans.slack(self.max_gap, np.full(outputs, _NOISE_OF_A_DISTANCE), sizes)
-            divergence = DistanceConstraint(slack, sizes / sizes.sum(), standardized=True)
+            divergence = DistanceConstraint(
+                slack, sizes / sizes.sum(), problem.plan.steps, standardized=True
+            )
         elif self.penalty_weight is not None:
             check_pairs(sizes.shape[1], 1)
             divergence = Wasserstein()

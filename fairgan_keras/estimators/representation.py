@@ -91,6 +91,8 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
         critic = Wasserstein() if self._constrained else None
         only = self._critics_class(problem) if self._constrained else None
         fitting.train(problem, network, loss, critic, self.penalty_weight, head, only)
+        if self._constrained:
+            network = fitting.without_thin_directions(network, problem)
         self.head_kernel_, self.head_bias_ = head.get_weights()
         return fitting.predictor_of(network, problem, self.network)
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairgan_keras.data.image_sets import Images, in_chunks, to_pixels
 from fairgan_keras.networks.sorters import image_sorter
+from fairgan_keras.training import backend
 from fairgan_keras.training.augmentation import JITTER_NUMBERS, augment
 from fairgan_keras.training.scopes import building
 
@@ -34,7 +35,7 @@ def train_sorter(
 
     def batches() -> Iterator[Any]:
         random = np.random.default_rng(seed)
-        labels = np.repeat([0.0, 1.0], _IMAGES_PER_SET)
+        labels = np.repeat(np.float32([0, 1]), _IMAGES_PER_SET)
         while True:
             both = [
                 each[random.integers(len(each), size=_IMAGES_PER_SET)] for each in (first, second)
@@ -42,7 +43,7 @@ def train_sorter(
             numbers = random.random((len(labels), JITTER_NUMBERS + 2), "float32")
             yield (to_pixels(np.concatenate(both)), numbers), labels
 
-    trainer.fit(batches(), steps_per_epoch=steps, shuffle=False, verbose=0)
+    trainer.fit(backend.host_stream(batches(), steps), shuffle=False, verbose=0)
     return sorter
 
 

@@ -17,6 +17,7 @@ from fairgan_keras.training.divergences import Divergence
 # Past this, a constraint that cannot be met would only drown the loss.
 _LARGEST_MULTIPLIER = 20.0
 _CUT_OFFS = 32
+_SLOPE_GAIN, _SLOPE_STIFFNESS = 0.15, 8.0
 
 
 class Constraint(Divergence):
@@ -24,20 +25,33 @@ class Constraint(Divergence):
     Args:
         slack: Of shape (strata, groups, outputs). Two groups may differ by the sum of theirs.
         proportions: Each cell's share of all rows, of shape (strata, groups).
+        steps: The length of the fit. The multipliers slow down along a cosine, as the network's
+            learning rate must: if only the network slowed, they would overshoot.
         threshold: The cut-off of a single output. Of several, the largest is the decision.
     """
 
     pairwise = False
-    gain = 0.0
+    # How fast the multipliers rise, and how hard a gap is pushed on before they have.
+    gain, stiffness = 0.4, 15.0
+    # What a gap of this size counts as.
+    unit = 1.0
 
     def __init__(
-        self, slack: ArrayLike, proportions: ArrayLike, threshold: float = 0.5, **kwargs: Any
+        self,
+        slack: ArrayLike,
+        proportions: ArrayLike,
+        steps: int,
+        threshold: float = 0.5,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
         self.slack = np.asarray(slack, "float32")
         self.proportions, self.threshold = np.asarray(proportions, "float32"), threshold
+        self.steps, self.slowing = steps, keras.optimizers.schedules.CosineDecay(1.0, steps)
+        self.step = self.add_weight((), "zeros", trainable=False)
         self.limits = self.slack[:, :, None] + self.slack[:, None]
         self.multipliers = self.add_weight(self.limits.shape, "zeros", trainable=False)
+        self.recent_excess = self.add_weight(self.limits.shape, "zeros", trainable=False)
 
     def decisions(self, values: Any) -> Any:
         if values.shape[-1] == 1:
@@ -45,18 +59,26 @@ class Constraint(Divergence):
         return ops.one_hot(ops.argmax(values, axis=-1), values.shape[-1])
 
     def adjusted(self, excess: Any, proportions: np.ndarray) -> Any:
-        """The multipliers after a step of ascent on how far each gap is over its limit."""
+        """Each gap's weight, after a step of ascent on how far it is over its limit.
+
+        As in an augmented Lagrangian, the recent excess adds to the multiplier. That damps the
+        swings that the network's slow answer would cause.
+        """
         # A multiplier moves a small group's rate further than a large one's.
         sizes = proportions[..., None] + 1e-12
         pace = 1 / (1 / sizes[:, :, None] + 1 / sizes[:, None]) / (sizes.shape[1] - 1) ** 0.5
-        raised = self.multipliers.value + self.gain * pace * ops.stop_gradient(excess)
-        raised = ops.clip(raised, 0, _LARGEST_MULTIPLIER)
+        push = ops.stop_gradient(excess) * (pace / self.unit)
+        recent = 0.9 * self.recent_excess.value + 0.1 * push
+        gain = self.gain * self.slowing(self.step.value)
+        raised = ops.clip(self.multipliers.value + gain * push, 0, _LARGEST_MULTIPLIER)
+        self.step.assign(self.step.value + 1)
+        self.recent_excess.assign(recent)
         self.multipliers.assign(raised)
-        return raised
+        return ops.relu(raised + self.stiffness * recent)
 
     def get_config(self) -> dict[str, Any]:
         arrays = {"slack": self.slack.tolist(), "proportions": self.proportions.tolist()}
-        return {**super().get_config(), **arrays, "threshold": self.threshold}
+        return {**super().get_config(), **arrays, "steps": self.steps, "threshold": self.threshold}
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
@@ -66,8 +88,6 @@ class RateConstraint(Constraint):
     The multipliers follow the hard decisions, and the network descends the probabilities. With
     cross-entropy, the best such network cuts where the best fair classifier does.
     """
-
-    gain = 0.25
 
     def penalty(self, values: Any, shares: Any) -> Any:
         values = ops.cast(values, "float32")
@@ -89,7 +109,7 @@ class RatioConstraint(Constraint):
         super().__init__(*args, **kwargs)
         self.ratio, self.favourable, self.base_rate = ratio, favourable, base_rate
         # A rare decision has small gaps, which would raise the multipliers slowly.
-        self.gain = RateConstraint.gain / max(4 * base_rate * (1 - base_rate), 0.05)
+        self.unit = max(2 * base_rate * (1 - base_rate), 0.02)
 
     def penalty(self, values: Any, shares: Any) -> Any:
         values, sizes = ops.cast(values, "float32"), self.proportions.sum(axis=0, keepdims=True)
@@ -113,19 +133,21 @@ class RatioConstraint(Constraint):
 class DistanceConstraint(Constraint):
     """Bounds the Wasserstein distance between the groups' scores, and so the gap at any cut-off.
 
-    For one number the best critic is known: its slope is the sign of the difference between the
-    two distribution functions. Those are running means, because a single batch shows a distance
-    even between equal groups, and the network would shrink its scores to be rid of it.
+    For one number no critic network is needed. The distance is the area between the two
+    distribution functions, each strip of it signed by which lies higher. The signs are learnt
+    over many batches: a single one shows a distance even between equal groups, and the network
+    would shrink its scores to be rid of it.
 
     With `standardized`, the distance is in the outputs' own standard deviations. Without, the
-    outputs are probabilities, and the gap between the decisions is bounded too.
+    outputs are probabilities.
     """
 
     def __init__(self, *args: Any, standardized: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.standardized, self.gain = standardized, 0.04 if standardized else 0.5
-        # For each cell and output: the share of rows above each cut-off, then the decision's rate.
-        self.running = self.add_weight((*self.slack.shape, _CUT_OFFS + 1), "zeros", trainable=False)
+        self.standardized, self.unit = standardized, 8.0 if standardized else 1.0
+        shape = (*self.limits.shape, _CUT_OFFS)
+        self.slopes = self.add_weight(shape, "zeros", trainable=False)
+        self.recent_heights = self.add_weight(shape, "zeros", trainable=False)
 
     def penalty(self, values: Any, shares: Any) -> Any:
         values = ops.cast(values, "float32")
@@ -138,17 +160,18 @@ class DistanceConstraint(Constraint):
         # The mean of a ramp is the area under the survival function between two edges.
         floors, ceilings = np.r_[-1e9, 0 * widths[1:]], np.r_[widths[:-1], 1e9]
         ramps = ops.clip(values[..., None] - edges[:-1], floors.astype("f"), ceilings.astype("f"))
-        decided = 0 * values if self.standardized else self.decisions(values)
-        now = _means(ops.concatenate([ramps, decided[..., None]], axis=-1), shares)
-        running = 0.95 * self.running.value + 0.05 * ops.stop_gradient(now)
-        self.running.assign(running)
+        areas = _differences(_means(ramps, shares))
 
-        gaps = _differences(running)
-        widest = ops.maximum(ops.sum(ops.abs(gaps[..., :-1]), axis=-1), ops.abs(gaps[..., -1]))
-        multipliers = self.adjusted(widest - self.limits, self.proportions)
-        slopes = ops.tanh(gaps[..., :-1] / widths * 100)
+        heights = ops.stop_gradient(areas) / widths
+        recent = 0.9 * self.recent_heights.value + 0.1 * heights
+        slopes = ops.clip(self.slopes.value + _SLOPE_STIFFNESS * self.recent_heights.value, -1, 1)
+        rise = _SLOPE_GAIN * self.slowing(self.step.value) * heights
+        self.slopes.assign(ops.clip(self.slopes.value + rise, -1, 1))
+        self.recent_heights.assign(recent)
+
+        distances = ops.sum(slopes * areas, axis=-1)
         # Each pair is here twice.
-        return ops.sum(multipliers[..., None] * slopes * _differences(now[..., :-1])) / 2
+        return ops.sum(self.adjusted(distances - self.limits, self.proportions) * distances) / 2
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "standardized": self.standardized}

@@ -12,6 +12,7 @@ Devices split a batch along its first axis, which must be equally long in every 
 slices: each batch of m rows is cut into that many.
 """
 
+import itertools
 import math
 from typing import Any
 
@@ -22,6 +23,7 @@ from numpy.typing import ArrayLike
 
 from fairgan_keras import validation
 from fairgan_keras.networks.gans import LATENT_SIZE
+from fairgan_keras.training import backend
 from fairgan_keras.training.augmentation import JITTER_NUMBERS
 
 
@@ -37,7 +39,7 @@ def gan_batches(
     sample_weight: ArrayLike | None = None,
     seed: int = 0,
     first_step: int = 0,
-) -> keras.utils.PyDataset:
+) -> Any:
     """Return data for `FairGAN.fit`. Every step, in every epoch, draws afresh with replacement.
 
     Args:
@@ -70,7 +72,7 @@ def gan_batches(
     m, m_ref = batch_size // slices, reference_batch_size // slices
 
     def draw(step: int) -> dict[str, Any]:
-        random = np.random.default_rng([seed, first_step + step])
+        random = np.random.default_rng([seed, step])
         positions = random.random((slices, discriminator_steps, m)) * cumulative[-1]
         noise_shape = (slices, discriminator_steps + 1, m, latent_size)
         return {
@@ -80,25 +82,7 @@ def gan_batches(
             "jitter": random.random((slices, 3, m, JITTER_NUMBERS), "float32"),
         }
 
-    return _Steps(draw, steps)
-
-
-class _Steps(keras.utils.PyDataset):
-    def __init__(self, draw: Any, steps: int) -> None:
-        super().__init__()
-        self.draw, self.steps, self.epochs_done, self.drawn_last = draw, steps, 0, False
-
-    def __len__(self) -> int:
-        return self.steps
-
-    def __getitem__(self, index: int) -> Any:
-        self.drawn_last = index == self.steps - 1
-        return self.draw(self.epochs_done * self.steps + index)
-
-    def on_epoch_end(self) -> None:
-        # Keras also ends an "epoch" after peeking at the first batches to learn their shapes.
-        self.epochs_done += self.drawn_last
-        self.drawn_last = False
+    return backend.host_stream(map(draw, itertools.count(first_step)), steps)
 
 
 def _take(images: Any, rows: Any) -> Any:

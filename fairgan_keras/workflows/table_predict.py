@@ -40,7 +40,7 @@ def run(file: TableFile, options: Namespace) -> int:
         scored = "the prediction" if model.scored_class_ is None else f"“{model.scored_class_}”"
         said.append(f"The score is the model's chance of {scored}.")
     said += [
-        f"In {count:,} rows, “{name}” holds a category that training saw never or hardly ever."
+        f"In {count:,} of the rows, “{name}” holds a category that is new or was rare in training."
         for name, count in unseen.items()
     ]
     if defused:

@@ -6,13 +6,16 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("module", ["test_steps.py", "test_fit.py", "test_sampling.py"])
+@pytest.mark.parametrize(
+    "module",
+    ["test_steps.py", "test_fit.py", "test_sampling.py", "test_fair_gan.py test_constraints.py"],
+)
 def test_the_same_tests_pass_on_jax_without_tensorflow(module):
     code = (
         "import sys, pytest; sys.modules['tensorflow'] = None; sys.exit(pytest.main(sys.argv[1:]))"
     )
     run = subprocess.run(
-        [sys.executable, "-c", code, "-q", Path(__file__).with_name(module)],
+        [sys.executable, "-c", code, "-q", *map(Path(__file__).with_name, module.split())],
         env={**os.environ, "KERAS_BACKEND": "jax"},
         capture_output=True,
         text=True,

@@ -13,6 +13,8 @@
 `stream(draw, arrays, steps, first_step)`
     Makes data for `fit` from a compiled `draw(arrays, step)`, with `steps` batches an epoch.
     The step number runs on across epochs.
+`host_stream(batches, steps)`
+    The same from an endless iterator of NumPy batches.
 `prepare_to_fit(model, data)`
     Does what must come before `fit`, so that a stream's first batch goes to the first step.
 `on_all_accelerators()`
@@ -39,6 +41,7 @@ repeat = _seam.repeat
 replicas = _seam.replicas
 integers = _seam.integers
 stream = _seam.stream
+host_stream = _seam.host_stream
 prepare_to_fit = _seam.prepare_to_fit
 on_all_accelerators = _seam.on_all_accelerators
 held_on_accelerator = _seam.held_on_accelerator

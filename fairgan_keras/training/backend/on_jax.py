@@ -6,7 +6,7 @@ inside one turns it into a function from the variables' old values to their new 
 
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -56,6 +56,10 @@ def integers(shape: tuple[int, ...], seed: Any, step: Any) -> Any:
 
 def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step: int) -> Any:
     return _Stream(functools.partial(jax.jit(draw), jax.device_put(arrays)), steps, first_step)
+
+
+def host_stream(batches: Iterator[Any], steps: int) -> Any:
+    return _Stream(lambda _: next(batches), steps, 0)
 
 
 def prepare_to_fit(model: keras.Model, data: Any) -> None:

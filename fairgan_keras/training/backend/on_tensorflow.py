@@ -1,6 +1,8 @@
 """The backend seam on TensorFlow, where variables change in place."""
 
-from collections.abc import Callable
+import functools
+import itertools
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -49,16 +51,23 @@ def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step:
         end = drawn.assign_add(steps)
         return tf.data.Dataset.range(end - steps, end, output_type=tf.int32)
 
-    # Closing an iterator waits for the autotuner's next wake-up, which can double a fit's time.
+    batch_at = tf.autograph.experimental.do_not_convert(lambda step: draw(tensors, step))
+    return _epoch(tf.data.Dataset.from_tensors(0).flat_map(next_epoch).map(batch_at), steps)
+
+
+def host_stream(batches: Iterator[Any], steps: int) -> Any:
+    first = next(batches)
+    shapes = tf.nest.map_structure(lambda part: tf.TensorSpec(part.shape, part.dtype), first)
+    endless = itertools.chain([first], batches)
+    epoch = functools.partial(itertools.islice, endless, steps)
+    return _epoch(tf.data.Dataset.from_generator(epoch, output_signature=shapes), steps)
+
+
+def _epoch(batches: tf.data.Dataset, steps: int) -> tf.data.Dataset:
+    # Closing an iterator waits for the autotuner's next wake-up, which can take a minute.
     options = tf.data.Options()
     options.autotune.enabled = False
-    return (
-        tf.data.Dataset.from_tensors(0)
-        .flat_map(next_epoch)
-        .map(tf.autograph.experimental.do_not_convert(lambda step: draw(tensors, step)))
-        .apply(tf.data.experimental.assert_cardinality(steps))
-        .with_options(options)
-    )
+    return batches.apply(tf.data.experimental.assert_cardinality(steps)).with_options(options)
 
 
 def prepare_to_fit(model: keras.Model, data: Any) -> None:

@@ -1,0 +1,114 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from filelock import FileLock
+from PIL import Image
+
+from fairgan_keras.cli import main
+from fairgan_keras.generation.sampler import Sampler
+
+STEPS = 150
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    """Blotches: nine red to one blue, and a balanced reference."""
+    root, random = tmp_path_factory.mktemp("images à voir"), np.random.default_rng(0)
+    for name, reds, blues in (
+        ("all", 90, 10),
+        ("fair", 20, 20),
+        ("groups/red", 12, 0),
+        ("groups/blue", 0, 12),
+    ):
+        (root / name).mkdir(parents=True)
+        for number, tint in enumerate([(1, 0.3, 0.2)] * reds + [(0.2, 0.3, 1)] * blues):
+            blotch = Image.fromarray(np.uint8(random.uniform(100, 255, (3, 3, 1)) * tint))
+            blotch.resize((16 + number % 3, 16)).save(root / name / f"{number}.png")
+    return root
+
+
+def train(folders, out, *more):
+    return [
+        "gan",
+        "train",
+        str(folders / "all"),
+        f"--reference={folders / 'fair'}",
+        f"--out={out}",
+        *more,
+    ]
+
+
+@pytest.fixture(scope="module")
+def finished(folders):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FAIRGAN_KERAS_CACHE", str(folders / "cache"))
+        assert main(train(folders, folders / "run", f"--steps={STEPS}")) == 0
+    return folders / "run"
+
+
+def test_a_killed_run_ends_as_an_unbroken_one_and_the_tf_banner_stays_hidden(
+    folders, finished, tmp_path
+):
+    arguments = train(folders, tmp_path / "run", f"--steps={STEPS}")
+    code = (
+        "from fairgan_keras.runtime import start_backend; start_backend(1);"
+        "from fairgan_keras.training import resuming; resuming._SECONDS_BETWEEN_CHECKPOINTS = 0;"
+        f"from fairgan_keras.cli import main; main({arguments})"
+    )
+    root = Path(__file__).parents[2]
+    with subprocess.Popen(
+        [sys.executable, "-c", code], cwd=root, stderr=subprocess.PIPE, text=True
+    ) as process:
+        while process.poll() is None and not (tmp_path / "run" / "checkpoint.weights.h5").exists():
+            time.sleep(0.01)
+        process.kill()
+        said = process.stderr.read()
+    assert process.returncode == -9
+    assert "100 images" in said
+    assert not any(noise in said.lower() for noise in ("onednn", "absl", "cuda"))
+    assert main(arguments) == 0
+    np.testing.assert_array_equal(
+        Sampler.load(tmp_path / "run").sample(20), Sampler.load(finished).sample(20)
+    )
+
+
+def test_sampling_is_repeatable_and_overwrites_nothing(finished, tmp_path):
+    sample = ["gan", "sample", str(finished), "--count=3", f"--out={tmp_path}"]
+    assert main(sample) == 0
+    images = [np.asarray(Image.open(path)) for path in sorted(tmp_path.glob("*.png"))]
+    np.testing.assert_array_equal(images, Sampler.load(finished).sample(130)[:3])
+    assert main(sample) == 1
+
+
+def test_a_run_is_not_continued_with_other_settings_nor_by_two_processes(folders, finished, capsys):
+    for options, message in (("--seed=1", "other seed"), ("--steps=5", "cannot go back")):
+        assert main(train(folders, finished, options)) == 1
+        assert message in capsys.readouterr().err
+    with FileLock(finished / ".lock"):
+        assert main(train(folders, finished)) == 1
+    assert "Another process" in capsys.readouterr().err
+
+
+def test_a_damaged_checkpoint_is_named(folders, finished, tmp_path, capsys):
+    run = shutil.copytree(finished, tmp_path / "run")
+    (run / "checkpoint.weights.h5").write_bytes(b"half")
+    assert main(train(folders, run)) == 1
+    assert "checkpoint.weights.h5 is damaged" in capsys.readouterr().err
+
+
+def test_evaluate_measures_quality_and_balance(folders, finished, inception_weights, capsys):
+    options = [f"--groups={folders / 'groups'}", "--samples=60", "--inception-size=75", "--json"]
+    assert main(
+        ["gan", "evaluate", str(finished), f"--inception={inception_weights.parent}", *options]
+    ) in (0, 3)
+    scores = json.loads(capsys.readouterr().out)
+    samples = Sampler.load(finished).sample(60).mean(axis=(1, 2))
+    assert scores["count_red"] == pytest.approx(np.sum(samples[:, 0] > samples[:, 2]), abs=12)
+    assert scores["fid_balanced"] > 0
+    assert scores["inception_resize"] == "Pillow bicubic to 75×75"

@@ -1,0 +1,77 @@
+import json
+import zipfile
+from pathlib import Path
+
+import keras
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fairgan_keras import FairClassifier, FairRegressor, FairRepresentation, load
+
+STORED = Path(__file__).parents[1] / "stored" / "format_1"
+pytestmark = pytest.mark.filterwarnings("ignore::fairgan_keras.FairnessWarning")
+
+
+@pytest.mark.parametrize("name", ["classifier", "regressor", "representation", "own_network"])
+def test_a_file_of_format_1_gives_the_answers_that_it_gave(name):
+    model, table = load(STORED / f"{name}.keras"), pd.read_csv(STORED / "rows.csv")
+    answer = next(
+        getattr(model, x) for x in ("predict_proba", "predict", "transform") if hasattr(model, x)
+    )
+    expected = json.loads((STORED / "answers.json").read_text())[name]
+    np.testing.assert_allclose(answer(table), expected["answers"], atol=1e-5)
+    assert model.evidence_.gap == pytest.approx(expected["gap"])
+
+
+@settings(max_examples=4)
+@given(
+    labels=st.lists(st.text(min_size=1), min_size=2, max_size=3, unique=True)
+    | st.lists(st.integers(-9, 9), min_size=2, max_size=3, unique=True),
+    column=st.text(min_size=1),
+)
+def test_any_labels_and_names_survive(labels, column, tmp_path_factory):
+    X, y = pd.DataFrame({column: np.arange(240) % 7}), (labels * 120)[:240]
+    model = FairClassifier(steps=2).fit(X, y, sensitive_features=np.arange(240) < 100)
+    model.save(path := tmp_path_factory.mktemp("saved") / "model.keras")
+    opened = load(path)
+    assert opened.classes_.tolist() == sorted(labels)
+    assert opened.get_params() == model.get_params()
+    assert opened.evidence_.to_json() == model.evidence_.to_json()
+    np.testing.assert_array_equal(opened.predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"), [(FairRegressor, "predict"), (FairRepresentation, "transform")]
+)
+def test_the_other_estimators_survive(kind, method, loans, tmp_path):
+    X, merit, s = loans(300)
+    model = kind(steps=2).fit(X, merit > 0, sensitive_features=s)
+    model.save(tmp_path / "model.keras")
+    np.testing.assert_array_equal(
+        getattr(load(tmp_path / "model.keras"), method)(X), getattr(model, method)(X)
+    )
+
+
+def test_a_damaged_or_newer_file_gets_one_sentence(tmp_path):
+    whole, path = (STORED / "classifier.keras").read_bytes(), tmp_path / "model.keras"
+    for content in (b"", whole[: len(whole) // 2], whole[:200] + bytes(50) + whole[250:]):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="cut short, damaged"):
+            load(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("fairgan_keras.json", '{"format": 2}')
+    with pytest.raises(ValueError, match="newer"):
+        load(path)
+
+
+def test_a_network_that_holds_code_is_not_saved_over_a_good_file(loans, tmp_path):
+    X, merit, s = loans(100)
+    network = keras.Sequential([keras.layers.Lambda(lambda x: 2 * x)])
+    model = FairClassifier(network=network, steps=1).fit(X, merit > 0, sensitive_features=s)
+    (path := tmp_path / "model.keras").write_text("earlier")
+    with pytest.raises(ValueError, match="Lambda"):
+        model.save(path)
+    assert path.read_text() == "earlier"

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+
+from fairgan_keras.metrics.gaps import lowest_ratio, widest_difference, wilson
+
+
+@pytest.mark.parametrize(("hits", "total"), [(0, 7), (3, 10), (50, 50)])
+def test_a_rates_interval_is_scipys(hits, total):
+    _, *limits = wilson(np.array(hits), np.array(total), 0.025)
+    assert limits == pytest.approx(list(binomtest(hits, total).proportion_ci(method="wilson")))
+
+
+def test_a_difference_is_newcombes_published_example():
+    found = widest_difference(np.array([56, 48]), np.array([70, 80]))
+    assert found == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
+
+
+@pytest.mark.parametrize("rates", [[0.3] * 6, [0.02, 0.08, 0.05], [0.5, 0.9]])
+def test_the_intervals_cover_the_truth(rates):
+    random, totals = np.random.default_rng(0), np.resize([60, 900, 200], len(rates))
+    draws = random.binomial(totals, rates, (400, len(rates)))
+    for measure, truth in (
+        (widest_difference, np.ptp(rates)),
+        (lowest_ratio, min(rates) / max(rates)),
+    ):
+        found = [measure(hits, totals) for hits in draws]
+        assert np.mean([each.low <= truth <= each.high for each in found]) > 0.93
+        assert all(each.low <= each.value <= each.high for each in found)
+
+
+def test_a_group_without_rows_leaves_the_gap_open():
+    assert widest_difference(np.array([500, 500, 0]), np.array([1000, 1000, 0])) == (0, 0, 1)
