@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The time of a training step, beside its plain form and fairlearn's. Options: [--out DIR]
+# The time of a training step, beside fairlearn's and PyTorch's. Options: [--out DIR]
 source "$(dirname "$0")/environment.sh"
-install_requirements tests/requirements.txt
+install_requirements reproduce/peers.txt
 exec "$python" -m fairgan_keras.experiments.step_speed "$@"

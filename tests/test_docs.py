@@ -1,17 +1,28 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
+from fairgan_keras.cli import main
+
 ROOT = Path(__file__).parents[1]
-EXAMPLES = {
-    page.name: blocks
-    for page in sorted(ROOT.glob("docs/*.md"))
-    if (blocks := re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
-}
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 
 
-@pytest.mark.parametrize("page", EXAMPLES)
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page].read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 def test_the_examples_run_and_their_own_assertions_hold(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(EXAMPLES[page]), {})
+    exec("\n".join(blocks(page, "python")), {})
+    for line in "".join(blocks(page, "console")).splitlines():
+        assert main(shlex.split(line)[1:]) == 0
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_to_a_file(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", PAGES[page].read_text("utf-8"))
+    assert [link for link in links if not (PAGES[page].parent / link).exists()] == []

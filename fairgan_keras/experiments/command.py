@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,11 @@ from fairgan_keras.experiments.runs import LOADERS, benchmark
 from fairgan_keras.storage import check_writable
 
 TABLES = ["adult", "bank"]
+METHODS = ["constant", "unfair", "csvm", "wasserstein", "jensen", "ours"]
 
 
 def parser(description: str | None, repeats: str = "") -> argparse.ArgumentParser:
-    """`--out`, and `--datasets` and `--repeats` for a command that has a default for repeats."""
+    """`--out`; and for a command with a default for `--repeats`, a choice of sets and methods."""
     options = argparse.ArgumentParser(description=description)
     if repeats:
         options.add_argument(
@@ -25,6 +26,9 @@ def parser(description: str | None, repeats: str = "") -> argparse.ArgumentParse
             choices=list(LOADERS),
             default=TABLES,
             help="default: adult bank",
+        )
+        options.add_argument(
+            "--methods", nargs="+", choices=METHODS, default=METHODS, help="default: all"
         )
         options.add_argument(
             "--repeats",
@@ -64,12 +68,14 @@ def writing_to(out: Path) -> Iterator[None]:
 
 
 @contextmanager
-def available(datasets: Sequence[str]) -> Iterator[list[str]]:
+def available(
+    datasets: Sequence[str], load: Callable[[str], object] = benchmark
+) -> Iterator[list[str]]:
     """Yield the sets that can be had. The others are named before the work and again after."""
     found, reasons = [], []
     for name in dict.fromkeys(datasets):
         try:
-            benchmark(name)
+            load(name)
             found.append(name)
         except DataUnavailableError as error:
             reasons.append(f"Skipped {name}: {error}")

@@ -19,6 +19,7 @@ ROWS = [
     CONSTANT,
     Row(PARITY, "unfair", 0.0),
     *(Row(PARITY, method, weight) for method, weights in WEIGHTS.items() for weight in weights),
+    *(Row(PARITY, f"ours{limit}", 0.0) for limit in ("", "_0.06", "_0.12", "_0.2")),
 ]
 
 
@@ -27,7 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     out = options.out
     with command.writing_to(out), command.available(options.datasets) as datasets:
         for dataset in datasets:
-            fits = repeat_rows(dataset, ROWS, options.repeats or 3, settings_for(dataset))
+            fits = repeat_rows(
+                dataset, ROWS, options.methods, options.repeats or 3, settings_for(dataset)
+            )
             update_csv(out / "figure5_fits.csv", fits, KEY)
             whole = update_csv(out / "figure5.csv", with_papers_figures(summarise(fits)), KEY)
             figure5.plot(whole, out / "figure5.png")

@@ -12,20 +12,23 @@ KEY = ["dataset", "criterion", "method", "lambda"]
 
 
 def repeat_rows(
-    dataset: str, rows: Sequence[Row], repeats: int, settings: Settings
+    dataset: str, rows: Sequence[Row], methods: Sequence[str], repeats: int, settings: Settings
 ) -> pd.DataFrame:
     """One line for each row and repeat: its figures, and all that they were made with."""
     wanted = [
         (row, Run.of(dataset, row.criterion, row.method, row.penalty_weight, repeat, settings))
         for row in rows
+        if row.method.partition("_")[0] in methods
         for repeat in range(repeats)
     ]
+    if not wanted:
+        raise FileNotFoundError(f"{dataset} has no row of these methods.")
     runs = [run for _, run in wanted]
     # Pretraining goes first, and then the fits whose frozen layers are ready soonest.
     jobs: list[Job] = [*runs]
     if settings.frozen_to:
         waiting = sorted((run for run in runs if run.stored() is None), key=lambda run: run.repeat)
-        jobs = [*(run.pretraining for run in waiting), *waiting]
+        jobs = [*(run.pretraining for run in waiting if run.settings.frozen_to), *waiting]
     run_jobs(jobs, dataset, most_workers=2 if dataset == "celeba" else 8)
 
     lines = []
@@ -40,9 +43,9 @@ def repeat_rows(
                 "di": result[f"di{given_label}"],
                 "emd": result.get(f"emd{given_label}"),
                 "selection_rate": result["selection_rate"],
-                "shortcuts": "" if row.method in ("constant", "csvm") else settings.shortcuts,
+                "shortcuts": "" if row.method in ("constant", "csvm") else run.settings.shortcuts,
                 "data": benchmark(dataset).description,
-                **result["settings"],
+                **({} if row.method.startswith("ours") else result["settings"]),
                 **{name: result[name] for name in PROVENANCE},
             }
         )

@@ -90,6 +90,8 @@ class Run(Job):
     ) -> "Run":
         if method == "unfair":
             criterion = PARITY  # One fit serves both halves of the table.
+        if method.startswith("ours"):
+            settings = Settings()  # The estimator chooses its own.
         return cls(dataset, criterion, method, penalty_weight, repeat, settings, _hash(dataset))
 
     @property
@@ -116,6 +118,8 @@ class Run(Job):
         settings = self.settings
         if self.method in ("constant", "csvm"):
             return 0.1 if self.method == "constant" else 15
+        if self.method.startswith("ours"):
+            return 240 if self.dataset == "celeba" else 2
         draws = 0 if self.method == "unfair" else 2 if self.criterion == PARITY else 4
         passes = 3 * max(draws, 1) if settings.shared_draw else 3 + draws * settings.critic_steps
         per_row = _forward_seconds(self.dataset, frozen=bool(settings.frozen_to))

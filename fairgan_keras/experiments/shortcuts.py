@@ -37,7 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     ]
     with command.writing_to(out):
         table = pd.concat(
-            summarise(repeat_rows("adult", rows, _REPEATS, settings)) for settings, rows in forms
+            summarise(repeat_rows("adult", rows, command.METHODS, _REPEATS, settings))
+            for settings, rows in forms
         ).sort_values(KEY, kind="stable")
         update_csv(out / "shortcuts.csv", table, ["dataset"])
         text = pd.DataFrame(

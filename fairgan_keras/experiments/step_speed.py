@@ -1,6 +1,7 @@
-"""Time a training step beside its plain form and beside fairlearn's, in one process."""
+"""Time a training step beside its plain form, fairlearn's and PyTorch's, in one process."""
 
 import time
+import timeit
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,14 +25,15 @@ _TIMINGS = 3
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    out = command.parser(__doc__).parse_args(arguments).out
+    parser = command.parser(__doc__)
+    parser.add_argument("--pytorch-only", action="store_true", help="skip the slow printed forms")
+    options = parser.parse_args(arguments)
+    out = options.out
     with command.writing_to(out):
         start_backend(joblib.cpu_count())
-        rows = pd.DataFrame(
-            _time(*contender)
-            for contenders in (_adult, _autoencoder, _celeba)
-            for contender in contenders()
-        )
+        forms = () if options.pytorch_only else (_adult, _autoencoder, _celeba)
+        timings = [_time(*contender) for contenders in forms for contender in contenders()]
+        rows = pd.DataFrame([*timings, *_beside_pytorch()])
         ours = rows.groupby("work")["ms_per_step"].transform("first")
         rows["times_ours"] = rows["ms_per_step"] / ours
         details = {"cores": joblib.cpu_count(), **environment()}
@@ -56,6 +58,66 @@ def _time(work: str, form: str, train: Callable[[int], Any], steps: int) -> dict
 
 def _fit(model: Any, batches: Callable[..., Any]) -> Callable[[int], Any]:
     return lambda steps: model.fit(batches(steps=steps), verbose=0)
+
+
+def _beside_pytorch() -> Iterator[dict[str, Any]]:
+    """With each step's share of the rate at which this machine multiplies large matrices."""
+    from fairgan_keras.experiments.peers import pytorch
+
+    square = np.ones((3000, 3000), np.float32)
+    best_rate = 2 * 3000**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=4))
+    for work, train, step, steps in _image_steps():
+        operations = pytorch.operations_in(step)
+        for form, run in (("Keras", train), ("PyTorch", partial(_repeated, step))):
+            row = _time(work, form, run, steps)
+            yield row | {
+                "percent_of_matrix_rate": 1e5 * operations / row["ms_per_step"] / best_rate
+            }
+
+
+def _repeated(step: Callable[[], None], steps: int) -> None:
+    for _ in range(steps):
+        step()
+
+
+def _image_steps() -> Iterator[tuple[str, Callable[[int], Any], Callable[[], None], int]]:
+    import keras
+
+    from fairgan_keras import networks
+    from fairgan_keras.experiments.fits import fashion
+    from fairgan_keras.experiments.peers import pytorch
+    from fairgan_keras.generation.recipes import PRESETS
+    from fairgan_keras.generation.training import build_gan
+    from fairgan_keras.training import (
+        DemographicParityModel,
+        Wasserstein,
+        gan_batches,
+        group_batches,
+    )
+
+    random = np.random.default_rng(0)
+    faces, (y, s) = random.random((200, 64, 64, 3), np.float32), random.integers(2, size=(2, 200))
+    model = DemographicParityModel(networks.celeba_classifier(), Wasserstein())
+    model.compile(keras.optimizers.Adam(1e-4), "binary_crossentropy")
+    train = _fit(model, partial(group_batches, faces, y, s, batch_size=16, shared_draw=True))
+    step = pytorch.penalized_step(model.predictor, networks.wasserstein_critic(1), 1, 16, 10)
+    yield "The CelebA classifier, 32 faces", train, step, 3
+
+    settings = FashionSettings(precision="float32")
+    model = fashion.build_model(settings)
+    train = _fit(model, partial(fashion.batches, settings, faces[:, :28, :28], y, s))
+    step = pytorch.penalized_step(
+        model.transform, networks.image_critic(), 2, settings.batch_size, 1
+    )
+    yield "The auto-encoder, 8 garments", train, step, 10
+
+    recipe, stored = PRESETS["cpu"], (255 * faces).astype(np.uint8)
+    gan = build_gan(recipe)
+    train = _fit(gan, partial(gan_batches, stored, stored, batch_size=recipe.batch_size))
+    step = pytorch.gan_step(
+        gan.generator, gan.discriminator, recipe.batch_size, recipe.reference_weight
+    )
+    yield "The fair GAN, 16 faces", train, step, 30
 
 
 def _adult() -> Iterator[Contender]:

@@ -15,10 +15,12 @@ from fairgan_keras.storage import write_text
 CONSTANT = Row(PARITY, "constant", 0.0)
 # The appendix can also be read as putting Algorithm 2's critics on the output.
 CRITICS_ON_OUTPUT = [Row(ODDS, "wasserstein_output", 1.0), Row(ODDS, "jensen_output", 2.0)]
+OURS = [Row(PARITY, "ours", 0.0), Row(ODDS, "ours", 0.0)]
 
 
 def rows_of(dataset: str) -> list[Row]:
-    return [CONSTANT, *(row for row in TABLE1 if getattr(row, dataset)), *CRITICS_ON_OUTPUT]
+    ours = OURS[:1] if dataset == "celeba" else OURS
+    return [CONSTANT, *(row for row in TABLE1 if getattr(row, dataset)), *CRITICS_ON_OUTPUT, *ours]
 
 
 def with_papers_figures(summary: pd.DataFrame) -> pd.DataFrame:
@@ -49,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for dataset in datasets:
             repeats = options.repeats or (3 if dataset == "celeba" else 10)
             settings = settings_for(dataset, options.as_printed)
-            fits = repeat_rows(dataset, rows_of(dataset), repeats, settings)
+            fits = repeat_rows(dataset, rows_of(dataset), options.methods, repeats, settings)
             update_csv(out / "table1_fits.csv", fits, KEY)
             ours = with_papers_figures(summarise(fits))
             whole = update_csv(out / "table1.csv", ours, KEY)

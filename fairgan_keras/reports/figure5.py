@@ -75,6 +75,11 @@ def _trade_off(axes: Axes, rows: pd.DataFrame) -> None:
         )
         printed = curve[curve["method"] == method]
         axes.plot(printed["paper_di"], printed["paper_acc"], "D", color=colour, mfc="none")
+    ours = rows[rows["method"].str.startswith("ours")].sort_values("di")
+    if len(ours):
+        axes.plot(
+            ours["di"], ours["acc"], "s-", color=COLOURS["ours"], ms=4, label="Ours, by max_gap"
+        )
     unfair = rows[rows["method"] == "unfair"]
     axes.plot(unfair["paper_di"], unfair["paper_acc"], "D", color=GREY, mfc="none")
     for accuracy in rows.loc[rows["method"] == "constant", "acc"]:

@@ -15,7 +15,8 @@ _LEGEND = """\
 ACC is in percent, with its standard deviation over the repeats in brackets. The `odds` rows give
 DI_Y and EMD_Y, each summed over the two labels. A Wasserstein row is *matched* if it is at most
 1 point of accuracy below the paper's, and at most 0.03 above it in DI and in EMD. A *collapsed* row
-gives nearly everyone the same decision, and is fair for that reason alone.
+gives nearly everyone the same decision, and is fair for that reason alone. *Ours* is in neither
+paper: it is `FairClassifier` at its defaults, with its own encoding and network.
 """
 
 
@@ -43,6 +44,7 @@ def caption(rows: pd.DataFrame) -> str:
 
 
 def as_markdown(table: pd.DataFrame) -> str:
+    table = table.sort_values("criterion", kind="stable")
     sections = (
         f"## {caption(rows)}\n\n{markdown(as_text(rows))}"
         for _, rows in table.groupby("dataset", sort=True)
@@ -51,8 +53,9 @@ def as_markdown(table: pd.DataFrame) -> str:
 
 
 def plot(table: pd.DataFrame, path: Path) -> None:
+    table = table.sort_values("criterion", kind="stable")
     sets = list(table.groupby("dataset", sort=True))
-    with picture(path, 10, 0.4 + 2.7 * len(sets)) as figure:
+    with picture(path, 10, 0.4 + 3 * len(sets)) as figure:
         grid = figure.subplots(len(sets), 3, sharey="row", squeeze=False)
         for panels, (dataset, rows) in zip(grid, sets, strict=True):
             constant = rows["method"] == "constant"

@@ -158,6 +158,7 @@ def test_audit_and_predict_do_not_import_tensorflow(fitted, tmp_path):
     ]
     code = (
         "import sys; from fairgan_keras.cli import main; assert 'pandas' not in sys.modules;"
-        f"assert not any(map(main, {commands})); assert not {{'tensorflow', 'keras'}} & set(sys.modules)"
+        f"assert not any(map(main, {commands}));"
+        "assert not {'tensorflow', 'keras'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True)

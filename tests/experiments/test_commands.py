@@ -49,12 +49,13 @@ def test_table1_and_figure5(tmp_path, monkeypatch, capsys):
     assert (fair["paper_acc"], fair["paper_di"]) == (80.7, 0.01)
     assert unfair["acc"] > rows[runs.PARITY, "constant", 0]["acc"] + 7
     assert fair["di"] < unfair["di"] / 2
+    assert rows[runs.PARITY, "ours", 0]["acc"] > fair["acc"]
     assert rows[runs.ODDS, "unfair", 0]["di"] != unfair["di"]
     assert "| Wasserstein λ=0.9 |" in (out / "table1.md").read_text(encoding="utf-8")
     Image.open(out / "table1.png").verify()
 
     figure5.main(["--datasets", "Adult", "--repeats", "1", "--out", str(out)])
-    assert "8 fits to do of 14" in capsys.readouterr().err
+    assert "11 fits to do of 18" in capsys.readouterr().err
     curve = pd.read_csv(out / "figure5.csv").query("method == 'wasserstein'").set_index("lambda")
     assert curve.loc[0.9, "acc"] == fair["acc"]
     Image.open(out / "figure5.png").verify()

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgan_keras.estimators import CovarianceSVM
+from fairgan_keras.estimators import CovarianceSVM, FairClassifier
 from fairgan_keras.experiments.fits.splits import Part, score, split
 from fairgan_keras.experiments.jobs import Result
 from fairgan_keras.experiments.runs import PARITY, Pretraining, Run
@@ -31,6 +31,8 @@ _DIVERGENCES = {"wasserstein": Wasserstein, "jensen": Jensen}
 
 def fit_and_score(run: Run) -> Result:
     settings = run.settings
+    if run.method.startswith("ours"):
+        return _fit_ours(run)
     train, held_out = split(run.dataset, run.repeat, settings.scaling, run.validate)
     if run.method == "constant":
         return score(held_out, np.full(len(held_out.y), np.bincount(train.y).argmax()))
@@ -63,6 +65,16 @@ def fit_and_score(run: Run) -> Result:
     if run.validate:
         return {"curve": [score_at(steps) for steps in range(1000, settings.steps + 1, 1000)]}
     return score_at(settings.steps)
+
+
+def _fit_ours(run: Run) -> Result:
+    """FairClassifier at its defaults, on the raw columns. "ours_0.1" sets max_gap."""
+    train, held_out = split(run.dataset, run.repeat, "raw", run.validate)
+    model = FairClassifier(run.criterion, random_state=run.repeat)
+    if limit := run.method.partition("_")[2]:
+        model.max_gap = float(limit)
+    model.fit(train.X, train.y, sensitive_features=train.s)
+    return score(held_out, *model.predict_with_scores(held_out.X))
 
 
 def pretrain(job: Pretraining) -> Result:

@@ -10,6 +10,7 @@ from sklearn.model_selection import train_test_split
 
 from fairgan_keras import metrics
 from fairgan_keras.data.encoding import one_hot_and_scale
+from fairgan_keras.estimators.inputs import rows_of
 from fairgan_keras.experiments.runs import benchmark
 
 
@@ -19,17 +20,21 @@ class Part(NamedTuple):
     s: NDArray[np.str_]
 
 
+def split_rows(count: int, repeat: int) -> list[NDArray[np.intp]]:
+    return train_test_split(np.arange(count), test_size=0.3, random_state=repeat)
+
+
 @lru_cache(maxsize=2)
 def split(dataset: str, repeat: int, scaling: str, validate: bool) -> tuple[Part, Part]:
     """The rows to train on and those to score on. With `validate`, neither holds a test row."""
     data = benchmark(dataset)
-    rows = train_test_split(np.arange(len(data.y)), test_size=0.3, random_state=repeat)
+    rows = split_rows(len(data.y), repeat)
     if validate:
         rows = train_test_split(rows[0], test_size=0.3, random_state=repeat)
     X = data.X
-    if isinstance(X, pd.DataFrame):
+    if isinstance(X, pd.DataFrame) and scaling != "raw":
         X = one_hot_and_scale(scaling).fit(X.iloc[rows[0]]).transform(X).astype(np.float32)
-    train, held_out = (Part(X[part], data.y[part], data.s[part]) for part in rows)
+    train, held_out = (Part(rows_of(X, part), data.y[part], data.s[part]) for part in rows)
     return train, held_out
 
 

@@ -1,0 +1,1 @@
+"""Other libraries, set up as their manuals advise. Only the benchmarks import these."""
