@@ -1,6 +1,8 @@
 """Process-wide settings for the commands. Importing the library never applies them."""
 
+import functools
 import importlib
+import logging
 import os
 import platform
 from collections.abc import Iterator
@@ -25,6 +27,7 @@ def start_backend(threads: int) -> None:
         os.environ.setdefault(name, value)
 
     import_backend_quietly()
+    logging.getLogger("tensorflow").addFilter(_is_not_about_retracing)
 
 
 def import_backend_quietly() -> None:
@@ -34,6 +37,21 @@ def import_backend_quietly() -> None:
         import keras
 
         keras.ops.matmul(keras.ops.ones((1, 1)), keras.ops.ones((1, 1)))
+
+
+@contextmanager
+def without_retracing_warnings() -> Iterator[None]:
+    own_filter = functools.partial(_is_not_about_retracing)
+    logging.getLogger("tensorflow").addFilter(own_filter)
+    try:
+        yield
+    finally:
+        logging.getLogger("tensorflow").removeFilter(own_filter)
+
+
+def _is_not_about_retracing(record: logging.LogRecord) -> bool:
+    # TensorFlow takes several models in a row for one function that is traced too often.
+    return "retracing" not in str(record.msg)
 
 
 def has_gpu() -> bool:

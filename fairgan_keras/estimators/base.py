@@ -20,7 +20,7 @@ from fairgan_keras.estimators.evidence import Evidence, FairnessWarning
 from fairgan_keras.estimators.inputs import RawInputs, as_table, rows_of
 from fairgan_keras.estimators.plans import Plan
 from fairgan_keras.estimators.predictors import Predictor
-from fairgan_keras.runtime import import_backend_quietly
+from fairgan_keras.runtime import import_backend_quietly, without_retracing_warnings
 from fairgan_keras.validation import Categories
 
 if TYPE_CHECKING:
@@ -78,8 +78,8 @@ class FairEstimator(BaseEstimator):
             sensitive_features_val = sensitive if _names_columns(sensitive_features) else None
         used = np.flatnonzero(~held & (weights > 0))
         # Groups make the draws. A fit without any has two of no meaning.
-        drawn = Categories(np.arange(len(weights)) % 2, [0, 1]) if groups is None else groups
-        present, codes = np.unique(drawn.codes[used], return_inverse=True)
+        drawn = np.arange(len(used)) % 2 if groups is None else groups.codes[used]
+        present, codes = np.unique(drawn, return_inverse=True)
         if len(present) < 2:
             raise ValueError(
                 f"Training needs rows of two groups; got {len(used)} sample(s) of one."
@@ -101,7 +101,7 @@ class FairEstimator(BaseEstimator):
         )
         encoded = isinstance(self.encoder_, TableEncoder)
         given_weights = None if sample_weight is None else weights[used]
-        with building(seed):
+        with building(seed), without_retracing_warnings():
             predictor = self._train(
                 Problem(inputs, encoded, targets[used], codes, None, given_weights, plan, seed)
             )

@@ -1,8 +1,5 @@
 """The estimators' use of the training classes. Only fitting imports this, and with it Keras."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +61,7 @@ def network_for(
         return keras.Sequential([keras.Input(problem.inputs.shape[1:]), *body.layers, head])
 
     inputs = keras.Input(problem.inputs.shape[1:])
-    copy = keras.models.clone_model(given)
+    copy = _copy_of(given)
     values = copy(centring(problem.inputs)(inputs) if problem.encoded else inputs)
     if given.weights:
         copy.set_weights(given.get_weights())
@@ -156,9 +153,7 @@ def train(
         loss_weight=problem.weights,
         seed=problem.seed,
     )
-    with _without_retracing_warnings():
-        losses = model.fit(batches, verbose=0).history["loss"]
-    if not np.isfinite(losses).all():
+    if not np.isfinite(model.fit(batches, verbose=0).history["loss"]).all():
         raise FloatingPointError("Training diverged. Try a smaller learning_rate.")
 
 
@@ -166,18 +161,16 @@ def predictor_of(network: keras.Model, problem: Problem, given: keras.Model | No
     return DenseStack.of(network) if problem.encoded and given is None else KerasPredictor(network)
 
 
-@contextmanager
-def _without_retracing_warnings() -> Iterator[None]:
-    """TensorFlow takes several short fits in a row for one function that is traced too often."""
+def _copy_of(network: keras.Model) -> keras.Model:
+    if not isinstance(network, keras.Sequential | keras.Function):
+        return keras.models.clone_model(network)
 
-    def wanted(record: logging.LogRecord) -> bool:
-        return "retracing" not in str(record.msg)
+    def copy_layer(layer: keras.Layer) -> keras.Layer:
+        # Keras will not rebuild a Lambda's code. It has no weights, so it can be shared.
+        is_code = isinstance(layer, keras.layers.Lambda)
+        return layer if is_code else type(layer).from_config(layer.get_config())
 
-    logging.getLogger("tensorflow").addFilter(wanted)
-    try:
-        yield
-    finally:
-        logging.getLogger("tensorflow").removeFilter(wanted)
+    return keras.models.clone_model(network, clone_function=copy_layer, recursive=True)
 
 
 def _gives_probabilities(network: keras.Model, problem: Problem) -> bool:

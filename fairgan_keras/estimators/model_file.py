@@ -4,6 +4,7 @@ import io
 import json
 import numbers
 import tempfile
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -69,7 +70,9 @@ def save(model: FairEstimator, path: Path) -> None:
                     "Write it as a subclass of keras.Layer."
                 )
             scratch = draft.with_name(f"part-{draft.name}-{name}")
-            network.save(scratch)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "You are saving a model that has not yet")
+                network.save(scratch)
             archive.write(scratch, name)
 
 

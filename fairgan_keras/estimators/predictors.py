@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
 
+from fairgan_keras.runtime import without_retracing_warnings
+
 _ACTIVATIONS: dict[str, Any] = {
     "linear": lambda x: x,
     "relu": lambda x: np.maximum(x, 0, out=x),
@@ -69,7 +71,9 @@ class KerasPredictor:
         batches = (
             np.asarray(inputs[at : at + size], "float32") for at in range(0, len(inputs), size)
         )
-        return np.concatenate([self.network.predict_on_batch(x) for x in batches], dtype=np.float64)
+        with without_retracing_warnings():
+            outputs = [self.network.predict_on_batch(batch) for batch in batches]
+        return np.concatenate(outputs, dtype=np.float64)
 
 
 Predictor = DenseStack | KerasPredictor

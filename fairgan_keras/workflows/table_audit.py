@@ -14,6 +14,8 @@ GAP_EXCEEDED = 3
 
 
 def run(file: TableFile, options: Namespace) -> int:
+    if not (options.prediction or options.score):
+        raise ValueError("Name the column to audit, with --prediction or --score.")
     table = file.read()
     groups = columns.groups(file, table, options.sensitive, options.missing_as_group)
     decisions, truth, scores = None, None, None
