@@ -129,7 +129,7 @@ def _decision_figures(
         }
 
     chosen = [validation.positive_code(decisions, pos_label)] if pos_label is not None else None
-    figures = {
+    figures: dict[str, Any] = {
         "favourable": None if chosen is None else str(decisions.names[chosen[0]]),
         "constant": int(np.count_nonzero(decided.sum(axis=1))) == 1,
         "disparate_impact_difference": widest_difference(decided[free], sizes, level),

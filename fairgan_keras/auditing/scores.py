@@ -31,7 +31,7 @@ def score_figures(
     probabilities = scores.min() >= 0 and scores.max() <= 1
     ends = (0, 1) if probabilities else (scores.min(), scores.max())
     edges = np.histogram_bin_edges(scores, _BINS, ends)
-    cut_offs = np.linspace(*ends, _CUT_OFFS)
+    cut_offs = np.linspace(ends[0], ends[1], _CUT_OFFS)
     above = [1 - np.searchsorted(sample, cut_offs, "right") / len(sample) for sample in present]
     figures = {
         "emd": emd,

@@ -49,8 +49,8 @@ def _check_outputs(options: Namespace) -> None:
             check_writable(out)
         return
     is_frontier = out and options.work.endswith("frontier")
-    files = [out / name for name in _FRONTIER_FILES] if out and is_frontier else [out]
-    files = [path for path in (*files, getattr(options, "report", None)) if path]
+    named = [out / name for name in _FRONTIER_FILES] if out and is_frontier else [out]
+    files = [path for path in (*named, getattr(options, "report", None)) if path]
     if len({path.resolve() for path in (*files, *inputs)}) < len(files) + len(inputs):
         raise ValueError("Each output needs a file of its own, which is not an input.")
     for path in files:

@@ -197,5 +197,5 @@ def _date_parts(values: pd.Series, day_first: bool | None) -> list[Floats]:
 
 def _most_related(table: Table, targets: Floats) -> list[int]:
     table = table if sparse.issparse(table) else np.nan_to_num(table)
-    strengths: NDArray[np.float64] = sum(r_regression(table, target) ** 2 for target in targets.T)
+    strengths = np.sum([r_regression(table, target) ** 2 for target in targets.T], axis=0)
     return np.sort(np.argsort(-strengths, kind="stable")[:_MOST_COLUMNS_USED]).tolist()

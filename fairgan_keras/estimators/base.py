@@ -1,5 +1,6 @@
 """What the three estimators share: reading the data, holding rows out, predicting and saving."""
 
+import gc
 import numbers
 import warnings
 from pathlib import Path
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 30, 100_000
 _ROWS_AT_A_TIME = 50_000
+_BYTES_WORTH_COLLECTING = 30 * 10**6
 
 
 class FairEstimator(BaseEstimator):
@@ -65,7 +67,7 @@ class FairEstimator(BaseEstimator):
         self._check_parameters()
         table = as_table(X)
         validate_data(self, table, y, skip_check_array=True)
-        vars(self).pop("predictor_", None)
+        self.__dict__.pop("predictor_", None)
         targets = self._learn_targets(y, table.shape[0])
         groups, sensitive = self._groups_in(table, sensitive_features, required=self._constrained)
         weights = validation.check_weights(sample_weight, table.shape[0])
@@ -106,6 +108,9 @@ class FairEstimator(BaseEstimator):
                 Problem(inputs, encoded, targets[used], codes, None, given_weights, plan, seed)
             )
         self.predictor_ = predictor
+        if inputs.nbytes > _BYTES_WORTH_COLLECTING:
+            # TensorFlow's copy of the rows hangs in reference cycles, which Python is slow to find.
+            gc.collect()
 
         self.evidence_: Evidence | None = None
         if X_val is not None:

@@ -19,7 +19,7 @@ def as_table(X: Any) -> Table:
     """A DataFrame as it is; anything else as an array or a sparse matrix."""
     if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
         X = X.to_pandas()
-    shape = getattr(X, "shape", ())
+    shape: tuple[int, ...] = getattr(X, "shape", ())
     if shape[:1] > (MAX_ROWS,):
         raise ValueError(f"X has {shape[0]:,} rows, and the limit is {MAX_ROWS:,}.")
     if len(shape) > 2 and max(shape[1:]) > MAX_IMAGE_SIDE:

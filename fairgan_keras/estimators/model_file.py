@@ -118,7 +118,7 @@ def _rebuilt(record: dict[str, Any], parts: dict[str, bytes]) -> Any:
     )
     model.evidence_ = record["evidence"] and Evidence.from_json(record["evidence"])
     with np.load(io.BytesIO(parts[_ARRAYS]), allow_pickle=False) as arrays:
-        vars(model).update({name: arrays[name] for name in _NUMERIC if name in arrays})
+        model.__dict__.update({name: arrays[name] for name in _NUMERIC if name in arrays})
         if _TRAINED not in parts:
             layers = range(len(record["activations"]))
             weights = (

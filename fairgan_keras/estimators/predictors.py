@@ -41,7 +41,7 @@ class DenseStack:
                 stack.activations.append(layer.get_config()["activation"])
                 scale, shift = np.ones(1), np.zeros(1)
             else:
-                ends = np.repeat(np.float32([[0], [1024]]), layer.input.shape[-1], axis=1)
+                ends = np.repeat(np.array([[0], [1024]], np.float32), layer.input.shape[-1], axis=1)
                 at_zero, far = np.asarray(layer(ends), np.float64)
                 slope = (far - at_zero) / 1024
                 scale, shift = scale * slope, shift * slope + at_zero

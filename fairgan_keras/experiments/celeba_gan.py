@@ -33,7 +33,8 @@ def models(base: Recipe, reference_images: int) -> dict[str, Recipe]:
     return {
         "unfair": recipes.unfair(base),
         "fair": base,
-        "ours": recipes.ours(base, reference_images),
+        # The first seed served in settling the method, so it is not the one reported.
+        "ours": replace(recipes.ours(base, reference_images), seed=base.seed + 1),
         "reference_only": recipes.reference_only(base),
         "importance_weighted": recipes.importance_weighted(base),
         "fair_lambda_0.5": replace(base, reference_weight=0.5),

@@ -43,7 +43,7 @@ class GanRun(Job):
         *_SORTER_CODE,
         *("networks/gans.py", "networks/spectral_normalization.py"),
         *("training/fair_gan.py", "training/gan_sampling.py"),
-        *("generation/training.py", "generation/density_ratio.py", "generation/balancing.py"),
+        *("generation/training.py", "generation/density_ratio.py"),
     )
     recipe: Recipe
     data_hash: str = field(default_factory=_faces_hash)

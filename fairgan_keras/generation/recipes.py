@@ -29,8 +29,6 @@ class Recipe:
     ratio_steps: int = 800
     lecam_weight: float = 0.0
     augment_reference: bool = False
-    # After training, move the noise's mean until the samples score as the reference does.
-    balanced_noise: bool = False
 
     @property
     def core_seconds(self) -> float:
@@ -38,11 +36,7 @@ class Recipe:
         discriminators = (self.reference_weight < 1) + (self.reference_weight > 0)
         size = (self.side / 64) ** 0.7 * (self.width / 16) ** 1.6 * self.batch_size / 16
         step = (0.04 + 0.06 * discriminators) * size * (40 if self.networks == "residual" else 1)
-        return self.steps * step + 0.25 * self.ratio_steps * self.needs_ratio
-
-    @property
-    def needs_ratio(self) -> bool:
-        return self.ratio_power > 0 or self.balanced_noise
+        return self.steps * step + 0.25 * self.ratio_steps * (self.ratio_power > 0)
 
 
 PRESETS = {
@@ -98,5 +92,4 @@ def ours(base: Recipe, reference_images: int) -> Recipe:
         ratio_power=1.5,
         lecam_weight=0.05 if guarded else 0.0,
         augment_reference=guarded,
-        balanced_noise=True,
     )

@@ -25,7 +25,7 @@ class RunFolder:
 
     @property
     def ratio(self) -> Path:
-        return self.path / "density_ratio.npz"
+        return self.path / "density_ratios.npy"
 
     @property
     def started(self) -> bool:

@@ -2,14 +2,14 @@
 
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgan_keras.data.image_sets import in_chunks, to_bytes
+from fairgan_keras.data.image_sets import to_bytes
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.networks import gans
@@ -25,13 +25,10 @@ NETWORKS = {
 
 @dataclass
 class Sampler:
-    """`generator` as it stood after `step` steps, fed with N(`noise_mean`, I)."""
+    """`generator` as it stood after `step` steps."""
 
     generator: keras.Model
     step: int = 0
-    noise_mean: NDArray[np.float32] = field(
-        default_factory=lambda: np.zeros(gans.LATENT_SIZE, np.float32)
-    )
 
     @classmethod
     def untrained(cls, recipe: Recipe) -> "Sampler":
@@ -49,7 +46,7 @@ class Sampler:
             with np.load(run.generator) as stored:
                 for index, weight in enumerate(sampler.generator.weights):
                     weight.assign(stored[f"arr_{index}"])
-                return cls(sampler.generator, int(stored["step"]), stored["noise_mean"])
+                return cls(sampler.generator, int(stored["step"]))
         except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
             raise ValueError(
                 f"{run.generator} is damaged. Repeat `gan train` to mend it."
@@ -58,18 +55,14 @@ class Sampler:
     def save(self, path: Path) -> None:
         with replacing(path) as draft:
             weights = self.generator.get_weights()
-            np.savez(draft, *weights, step=self.step, noise_mean=self.noise_mean)
+            np.savez(draft, *weights, step=self.step)
 
     def chunks(self, count: int, seed: int = 0) -> Iterator[NDArray[np.uint8]]:
         """Images as bytes, a few at a time. The first n are the same for any `count`."""
         random = np.random.default_rng(seed)
         for start in range(0, count, _CHUNK):
             noise = random.standard_normal((_CHUNK, gans.LATENT_SIZE), np.float32)
-            yield self.render(noise + self.noise_mean)[: count - start]
+            yield to_bytes(self.generator.predict_on_batch(noise))[: count - start]
 
     def sample(self, count: int, seed: int = 0) -> NDArray[np.uint8]:
         return np.concatenate(list(self.chunks(count, seed)))
-
-    def render(self, noise: NDArray[np.float32]) -> NDArray[np.uint8]:
-        chunks = in_chunks(noise, _CHUNK)
-        return np.concatenate([to_bytes(self.generator.predict_on_batch(z)) for z in chunks])

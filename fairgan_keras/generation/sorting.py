@@ -35,7 +35,7 @@ def train_sorter(
 
     def batches() -> Iterator[Any]:
         random = np.random.default_rng(seed)
-        labels = np.repeat(np.float32([0, 1]), _IMAGES_PER_SET)
+        labels = np.repeat(np.arange(2, dtype="float32"), _IMAGES_PER_SET)
         while True:
             both = [
                 each[random.integers(len(each), size=_IMAGES_PER_SET)] for each in (first, second)

@@ -6,15 +6,16 @@ from typing import Any
 
 import keras
 import numpy as np
+from numpy.typing import NDArray
 
 from fairgan_keras.data.image_sets import Images, Pooled
-from fairgan_keras.generation.balancing import balancing_shift
-from fairgan_keras.generation.density_ratio import DensityRatio
+from fairgan_keras.generation.density_ratio import density_ratios
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.generation.sampler import NETWORKS, Sampler
 from fairgan_keras.networks.gans import LATENT_SIZE
 from fairgan_keras.reports.grids import save_grid
+from fairgan_keras.storage import replacing
 from fairgan_keras.training import FairGAN, backend, gan_batches
 from fairgan_keras.training.resuming import fit_resumably
 from fairgan_keras.training.scopes import building
@@ -45,12 +46,9 @@ def train(
     run: RunFolder, biased: Images, reference: Images, report: Callable[[float], None]
 ) -> Sampler:
     """Carry out the recipe that `run` has recorded. `report` hears the fraction done."""
-    recipe, weights, ratio = run.recipe, None, None
-    if recipe.needs_ratio:
-        if not run.ratio.exists():
-            DensityRatio.learn(biased, reference, recipe.ratio_steps, recipe.seed).save(run.ratio)
-        ratio = DensityRatio.load(run.ratio, recipe.side)
-        weights = ratio.of_biased() ** recipe.ratio_power
+    recipe, weights = run.recipe, None
+    if recipe.ratio_power:
+        weights = _ratios(run, biased, reference) ** recipe.ratio_power
         weights /= weights.mean()
     if recipe.pooled:
         biased = Pooled(biased, reference)
@@ -69,11 +67,17 @@ def train(
         model = build_gan(recipe)
         watcher = _Watcher(run)
         fit_resumably(model, batches, recipe.steps, run.checkpoint, report, [watcher])
-    sampler = watcher.snapshot(model)
-    if ratio and recipe.balanced_noise:
-        sampler.noise_mean = balancing_shift(sampler, ratio, recipe.seed)
-    watcher.publish()
-    return sampler
+    return watcher.publish(model)
+
+
+def _ratios(run: RunFolder, biased: Images, reference: Images) -> NDArray[np.float64]:
+    try:
+        return np.load(run.ratio)
+    except (FileNotFoundError, ValueError, EOFError):
+        ratios = density_ratios(biased, reference, run.recipe.ratio_steps, run.recipe.seed)
+    with replacing(run.ratio) as draft:
+        np.save(draft, ratios)
+    return ratios
 
 
 class _Watcher(keras.callbacks.Callback):
@@ -94,21 +98,18 @@ class _Watcher(keras.callbacks.Callback):
                 "numbers. Start a new one with another seed."
             )
         if step % np.clip(self.steps // _GRIDS, 100, 2000) == 0 and step < self.steps:
-            self.snapshot(self.model)
-            self.publish()
+            self.publish(self.model)
 
-    def snapshot(self, model: FairGAN) -> Sampler:
+    def publish(self, model: FairGAN) -> Sampler:
         generator = self.sampler.generator
         generator.set_weights(model.averaged_generator.get_weights())
         # The average of many generators' batch statistics is not the averaged generator's own.
         for noise in np.random.default_rng(0).standard_normal((30, 32, LATENT_SIZE), np.float32):
             generator(noise, training=True)
         self.sampler.step = int(model.optimizer.iterations.numpy())
-        return self.sampler
-
-    def publish(self) -> None:
         save_grid(self.sampler.sample(64), self.run.grid(self.sampler.step))
         self.sampler.save(self.run.generator)
+        return self.sampler
 
 
 def _near_the_device(images: Images) -> Images:

@@ -24,7 +24,7 @@ def fairness_discrepancy(counts: ArrayLike) -> float:
     """√Σ(P_G(z) − 1/k)², from the number of samples in each of k groups, zeros included."""
     numbers = np.asarray(counts, np.float64)
     if numbers.ndim != 1 or len(numbers) < 2 or not (numbers.min() >= 0 and numbers.sum() > 0):
-        raise ValueError(f"counts must give the samples in each of two or more groups: {counts}.")
+        raise ValueError(f"counts must give the samples in each of two or more groups: {numbers}.")
     return float(_from_equal(numbers / numbers.sum()))
 
 

@@ -34,7 +34,7 @@ def inception_features(weights: Weights, side: int = 299) -> Model:
         names = [f"{name}_{layer + 1}" for layer in range(depth)] or [name]
         for inner in names[:-1]:
             x = conv(f"Mixed_{block}.branch{inner}", x)
-        ending = {"padding": "valid", "strides": 2} if halving else {}
+        ending: dict[str, Any] = {"padding": "valid", "strides": 2} if halving else {}
         return conv(f"Mixed_{block}.branch{names[-1]}", x, **ending)
 
     for block in ("5b", "5c", "5d"):

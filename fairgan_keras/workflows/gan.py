@@ -153,10 +153,8 @@ def _recipe(
     if run.started:
         # What was left to the defaults stays as it was, on whatever machine the run goes on.
         recipe = replace(run.recipe, **chosen)
-        other_method = options.method and (options.method == "ours") != recipe.balanced_noise
-        recipe = (
-            replace(recipe, balanced_noise=not recipe.balanced_noise) if other_method else recipe
-        )
+        other_method = options.method and (options.method == "ours") != recipe.pooled
+        recipe = replace(recipe, pooled=not recipe.pooled) if other_method else recipe
     else:
         base = recipes.PRESETS["gpu" if has_gpu() else "cpu"]
         fitting_side = 2 ** int(np.log2(np.clip(biased.usual_side(), 16, base.side)) + 0.25)

@@ -51,7 +51,7 @@ def run(file: TableFile, options: Namespace) -> int:
 
 def _inputs(model: Any, file: TableFile, chunk: pd.DataFrame) -> pd.DataFrame:
     if isinstance(model.encoder_, TableEncoder):
-        kinds = {column.name: column.kind for column in model.encoder_.columns}
+        kinds = {str(column.name): column.kind for column in model.encoder_.columns}
     else:
         kinds = {name: "number" for name in model.feature_names_in_ if name not in model.ignored_}
     found = {name: chunk[find_column(chunk, name)] for name in kinds}

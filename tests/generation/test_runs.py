@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 from fairgan_keras.generation import memorising, recipes
-from fairgan_keras.generation.balancing import balancing_shift
-from fairgan_keras.generation.density_ratio import DensityRatio
+from fairgan_keras.generation.density_ratio import density_ratios
 from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.generation.sampler import Sampler
 from fairgan_keras.generation.training import train
@@ -50,21 +49,14 @@ def test_a_run_of_format_1_samples_as_it_did_and_trains_on(tmp_path):
     assert fractions == [1.0]
 
 
-def test_the_ratio_finds_the_rare_group_and_a_shift_of_the_noise_balances_it():
+def test_the_ratio_finds_the_rare_group():
     def shades(dark, bright):
         return np.repeat(np.uint8([40, 170]), [dark, bright])[:, None, None, None] + np.resize(
             NOISE // 8, (dark + bright, 8, 8, 3)
         )
 
-    ratio = DensityRatio.learn(shades(900, 100), shades(300, 300), steps=60, seed=0)
-    weights = ratio.of_biased()
+    weights = density_ratios(shades(900, 100), shades(300, 300), steps=60, seed=0)
     assert weights[900:].sum() / weights.sum() == pytest.approx(0.5, abs=0.08)
-
-    class Shades(Sampler):
-        def render(self, noise):
-            return shades(1000, 1000)[np.arange(len(noise)) + 1000 * (noise[:, 0] > 0.4)]
-
-    assert balancing_shift(Shades(None), ratio, seed=0)[0] == pytest.approx(0.4, abs=0.15)
 
 
 def test_copies_and_collapse_are_seen():
