@@ -56,7 +56,7 @@ def network_for(
         body = (
             table_body(problem.inputs, problem.plan.units, problem.plan.decay)
             if problem.encoded
-            else image_body(problem.inputs)
+            else image_body(problem.inputs, problem.plan.decay)
         )
         return keras.Sequential([keras.Input(problem.inputs.shape[1:]), *body.layers, head])
 

@@ -48,7 +48,7 @@ class Contender(NamedTuple):
 CONTENDERS = {
     "ours": Contender(ours, (0.02, 0.04, 0.1, None), "keras"),
     "exponentiated_gradient": Contender(
-        peers.exponentiated_gradient, (0.01, 0.003, 0.04, None), "lightgbm"
+        peers.exponentiated_gradient, (0.01, 0.04, None), "lightgbm"
     ),
     "fairlearn_adversary": Contender(peers.fairlearn_adversary, (1.0, 3.0), "torch"),
     "aif360_adversary": Contender(peers.aif360_adversary, (0.1, 1.0), "tensorflow"),

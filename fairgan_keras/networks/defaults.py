@@ -9,6 +9,7 @@ from keras.layers import (
     Conv2D,
     Dense,
     Flatten,
+    RandomTranslation,
     ReLU,
     Rescaling,
     Reshape,
@@ -32,15 +33,17 @@ def table_body(encoded: NDArray[np.uint8], units: int, decay: float) -> Sequenti
     return Sequential([Input(encoded.shape[1:]), centring(encoded), hidden])
 
 
-def image_body(images: NDArray[Any]) -> Sequential:
+def image_body(images: NDArray[Any], decay: float) -> Sequential:
     """Strided convolutions down to 4×4 or less."""
     sample = np.asarray(images[:: 1 + len(images) // 200], np.float64)
     spread = sample.std() or 1.0
     layers = [Input(images.shape[1:]), Rescaling(1 / spread, -sample.mean() / spread)]
     layers += [Reshape((*images.shape[1:], 1))] * (images.ndim == 3)
     side, channels = max(images.shape[1:3]), 24
+    # Shifted a little in training. Not mirrored, which would change the meaning of some images.
+    layers += [RandomTranslation(1 / 16, 1 / 16, interpolation="nearest")]
     while side > 4:
-        conv = Conv2D(channels, 4, 2, "same", use_bias=False)
+        conv = Conv2D(channels, 4, 2, "same", use_bias=False, kernel_regularizer=L2(decay))
         layers += [conv, BatchNormalization(momentum=0.9), ReLU()]
         side, channels = -(-side // 2), min(2 * channels, 96)
-    return Sequential([*layers, Flatten(), Dense(64, "relu")])
+    return Sequential([*layers, Flatten(), Dense(64, "relu", kernel_regularizer=L2(decay))])

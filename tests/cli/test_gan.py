@@ -11,9 +11,10 @@ from filelock import FileLock
 from PIL import Image
 
 from fairgan_keras.cli import main
+from fairgan_keras.data.image_folders import ImageFolder
 from fairgan_keras.generation.sampler import Sampler
 
-STEPS = 150
+STEPS = 60
 
 
 @pytest.fixture(scope="module")
@@ -102,13 +103,24 @@ def test_a_damaged_checkpoint_is_named(folders, finished, tmp_path, capsys):
     assert "checkpoint.weights.h5 is damaged" in capsys.readouterr().err
 
 
-def test_evaluate_measures_quality_and_balance(folders, finished, inception_weights, capsys):
+def test_evaluate_measures_quality_and_balance(
+    folders, finished, inception_weights, monkeypatch, capsys
+):
+    # In place of a few steps' smears: real images, mostly red.
+    images, reference = (ImageFolder.scan(folders / name).decoded(16) for name in ("all", "fair"))
+    red = images[..., 0].mean(axis=(1, 2)) > 100
+    known = np.concatenate([images[red][-45:], images[~red], reference[-5:]])
+    monkeypatch.setattr(Sampler, "sample", lambda *_: known)
     options = [f"--groups={folders / 'groups'}", "--samples=60", "--inception-size=75", "--json"]
-    assert main(
-        ["gan", "evaluate", str(finished), f"--inception={inception_weights.parent}", *options]
-    ) in (0, 3)
+    assert (
+        main(
+            ["gan", "evaluate", str(finished), f"--inception={inception_weights.parent}", *options]
+        )
+        == 0
+    )
     scores = json.loads(capsys.readouterr().out)
-    samples = Sampler.load(finished).sample(60).mean(axis=(1, 2))
-    assert scores["count_red"] == pytest.approx(np.sum(samples[:, 0] > samples[:, 2]), abs=12)
+    reds = np.mean(known[..., 0].mean(axis=(1, 2)) > 100)
+    assert scores["share_red"] == pytest.approx(reds, abs=0.05)
+    assert scores["fd_raw"] == pytest.approx(2**0.5 * (reds - 0.5), abs=0.07)
     assert scores["fid_balanced"] > 0
     assert scores["inception_resize"] == "Pillow bicubic to 75×75"

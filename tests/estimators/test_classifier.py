@@ -178,7 +178,7 @@ def test_images_with_any_network(kind, tmp_path):
         "subclassed logits": Subclassed(),
     }[kind]
     before = network and network.get_weights()
-    model = clone(FairClassifier(max_gap=0.2, network=network, steps=80, learning_rate=0.05))
+    model = clone(FairClassifier(max_gap=0.2, network=network, steps=150, learning_rate=0.05))
     assert model.fit(images, y, sensitive_features=s).score(images, y) > 0.9
     np.testing.assert_equal(network and network.get_weights(), before)
     model.save(tmp_path / "model.keras")
