@@ -27,8 +27,8 @@ class AmbiguousNumberError(ValueError):
 
 
 def key(value: Any) -> str:
-    """One text for all spellings of a category: " Male" and "male", or 7, "7" and 7.0."""
-    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    """One text for all spellings of a category: " Male." and "male", or 7, "7" and 7.0."""
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).removesuffix(".")
     if text in MISSING or value is None:
         return ""
     whole = re.fullmatch(r"0*(\d+)(?:[.,]0)?", text)

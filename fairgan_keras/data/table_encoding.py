@@ -140,7 +140,7 @@ def _typed(values: pd.Series) -> pd.Series:
         return pd.Series(_finite(values), name=values.name)
     sample = values.dropna().iloc[:2000]
     varied = values.dtype.kind != "M" and sample.nunique() > 20
-    if varied and sample.isin(spellings.strays(sample)).mean() < 0.02:
+    if varied and sample.isin(spellings.strays(sample)).mean() < 0.1:
         # Numbers with a slip among them. This raises an error that names it.
         spellings.as_numbers(values)
     return values

@@ -41,7 +41,7 @@ def test_an_untidy_file_gives_the_clean_files_model_and_a_full_report(
 ):
     untidy = people.rename(columns={"sex": " Sex "})
     untidy.loc[::7, " Sex "] = " " + untidy[" Sex "].str.lower()
-    untidy.loc[::5, "income"] = untidy["income"].str.upper()
+    untidy.loc[::5, "income"] = untidy["income"].str.upper() + "."
     text = untidy.to_csv(sep=";", decimal=",", index=False).replace("\n", "\r\n\r\n")
     (tmp_path / "untidy.csv").write_bytes(f"Census extract\n\n{text}".encode("utf-8-sig"))
     assert (
