@@ -25,7 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         from fairgan_keras.data.table_files import TableFile
 
         file = TableFile(options.table, not options.no_header, options.decimal, options.sheet)
-        return work(file, options)
+        status = work(file, options)
+        if file.encoding == "cp1252":
+            _say(f"{file.path} was read as Windows-1252. If letters look wrong, save it as UTF-8.")
+        return status
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -5,7 +5,7 @@ import io
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -17,11 +17,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fairgan_keras import validation
-from fairgan_keras.data import spellings
+from fairgan_keras.data import spellings, table_layout
+from fairgan_keras.data.table_layout import SAMPLE_ROWS, SEPARATORS
 
 MAX_COLUMNS = 8192
-_SEPARATORS = ",;\t| "
-_SAMPLE_BYTES, _SAMPLE_ROWS = 2**21, 200
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SAMPLE_BYTES = 2**21
 _MOST_EXCEL_BYTES = 2 * 1024**3
 
 
@@ -33,6 +34,7 @@ class TableFile:
     header: bool = True
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str = field(default="", init=False)
 
     def read(self) -> pd.DataFrame:
         chunks, rows = [], 0
@@ -80,32 +82,31 @@ class TableFile:
     def _text(self) -> Iterator[pd.DataFrame]:
         with pa.input_stream(self.path) as stream:
             sample = stream.read(_SAMPLE_BYTES)
-        guess = charset_normalizer.from_bytes(
-            sample,
-            threshold=1.0,
-            cp_isolation=["utf_8", "utf_16", "cp1252"],
-            preemptive_behaviour=False,
-        ).best()
+        # Not cut in the middle of a character.
+        sample = sample[: sample.rfind(b"\n")] if len(sample) == _SAMPLE_BYTES else sample
+        fits = charset_normalizer.from_bytes(
+            sample, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        )
+        guess = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
         if guess is None or "\0" in str(guess):
-            raise ValueError(
-                f"{self.path} is not text in UTF-8, UTF-16 or Windows' Western encoding."
-            )
-        lines = list(islice(io.StringIO(str(guess), newline=""), 5 * _SAMPLE_ROWS))
-        separator = max(_SEPARATORS, key=lambda each: _regularity(lines, each))
+            raise ValueError(f"{self.path} is not text in UTF-8, UTF-16 or Windows-1252.")
+        self.encoding = guess.encoding
+        lines = list(islice(io.StringIO(str(guess), newline=""), 5 * SAMPLE_ROWS))
+        separator = table_layout.separator_of(lines)
         # Semicolons are the custom where 1.234 is over a thousand.
         self._usual_decimal = None if separator == ";" else "usual"
-        rows = _rows(lines, separator)
-        start, names = self._heading([row for row, _ in rows])
+        rows, lines_before = table_layout.first_rows(lines, separator)
+        start, names = self._heading(rows)
 
         def on_odd_row(row: Any) -> str:
-            return "error" if row.text.strip(f'{_SEPARATORS}"') else "skip"
+            return "error" if row.text.strip(f'{SEPARATORS}"') else "skip"
 
         places = [str(place) for place in range(len(names))]
         reader = pyarrow.csv.open_csv(
             self.path,
             pyarrow.csv.ReadOptions(
                 column_names=places,
-                skip_rows=rows[start - 1][1] if start else 0,
+                skip_rows=lines_before[start],
                 encoding=guess.encoding,
                 block_size=4 * _SAMPLE_BYTES,
                 use_threads=False,
@@ -134,7 +135,7 @@ class TableFile:
         self._usual_decimal = "usual"
         for cells in sheets.values():
             cells = cells.map(str)
-            start, names = self._heading(cells[:_SAMPLE_ROWS].to_numpy().tolist())
+            start, names = self._heading(cells[:SAMPLE_ROWS].to_numpy().tolist())
             yield _without_empty_rows(cells[start:].set_axis(names, axis=1))
 
     def _parquet(self) -> Iterator[pd.DataFrame]:
@@ -147,29 +148,11 @@ class TableFile:
 
     def _heading(self, rows: list[list[str]]) -> tuple[int, list[str]]:
         """Where the data starts, under any titles and the header, and the columns' names."""
-        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-        if not any(filled):
+        if (top := table_layout.top_row(rows, self.header)) is None:
             raise ValueError(f"{self.path} is empty.")
-        width = _usual_width([row for row, count in zip(rows, filled, strict=True) if count])
-        fullest = max(count for row, count in zip(rows, filled, strict=True) if len(row) == width)
-        # A title is shorter than the header, in which an index column may have no name.
-        top = next(
-            place
-            for place, row in enumerate(rows)
-            if (len(row) == width and filled[place] >= max(fullest - (not row[0].strip()), 1))
-            or (len(row) == width and filled[place] > max(2, 0.7 * fullest))
-        )
         if not self.header:
-            return top, self._names([str(place + 1) for place in range(width)])
-        cells = pd.Series(rows[top])
-        numbers = len(cells) - len(spellings.strays(cells)) - cells.duplicated().sum()
-        repeated = any(
-            a == b != ""
-            for row in rows[top + 1 :]
-            if row != rows[top]
-            for a, b in zip(row, rows[top], strict=False)
-        )
-        if numbers > 0.2 * width and repeated:
+            return top, self._names([str(place + 1) for place in range(len(rows[top]))])
+        if table_layout.looks_like_data(rows[top], rows[top + 1 :]):
             raise ValueError(
                 f"{self.path} seems to have no header: its first row starts {rows[top][:3]}. "
                 "With --no-header its columns are named 1, 2, 3 and so on."
@@ -196,28 +179,11 @@ def find_column(table: pd.DataFrame, name: str) -> str:
     return name
 
 
-def _rows(lines: list[str], separator: str) -> list[tuple[list[str], int]]:
-    """The first rows, each with the line that it ends on."""
-    reader = csv.reader(lines, delimiter=separator)
-    return [(row, reader.line_num) for row in islice(reader, _SAMPLE_ROWS)]
-
-
-def _usual_width(rows: list[list[str]]) -> int:
-    counts = Counter(map(len, rows))
-    return max(counts, key=lambda width: (counts[width], width))
-
-
-def _regularity(lines: list[str], separator: str) -> tuple[Any, ...]:
-    """How well a separator cuts the lines into rows of one length. Spaces are the last resort."""
-    rows = [row for row, _ in _rows(lines, separator) if "".join(row).strip(_SEPARATORS)]
-    if not rows or (width := _usual_width(rows)) < 2:
-        return (0,)
-    share = sum(len(row) == width for row in rows) / len(rows)
-    return share > 0.5, separator != " ", share, width
-
-
 def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
-    empty = table
-    for name in table:
-        empty = empty[empty[name].str.strip() == ""]
-    return table.drop(empty.index)
+    """Nor with copies of the header, as in files that were joined end to end."""
+    for unwanted in (dict.fromkeys(table, ""), {name: name for name in table}):
+        rows = table
+        for name, cell in unwanted.items():
+            rows = rows[rows[name].str.strip() == cell] if len(rows) else rows
+        table = table.drop(rows.index)
+    return table

@@ -4,7 +4,7 @@ import gc
 import numbers
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -18,16 +18,13 @@ from fairgan_keras.auditing.findings import MISSED
 from fairgan_keras.data import table_encoding
 from fairgan_keras.data.table_encoding import Table, TableEncoder, column_names, column_of
 from fairgan_keras.estimators.evidence import Evidence, FairnessWarning
+from fairgan_keras.estimators.groups import find_groups, held_out, names_columns
 from fairgan_keras.estimators.inputs import RawInputs, as_table, rows_of
-from fairgan_keras.estimators.plans import Plan
+from fairgan_keras.estimators.plans import Plan, Problem
 from fairgan_keras.estimators.predictors import Predictor
 from fairgan_keras.runtime import import_backend_quietly, without_retracing_warnings
 from fairgan_keras.validation import Categories
 
-if TYPE_CHECKING:
-    from fairgan_keras.estimators.fitting import Problem
-
-_FEWEST_HELD_OUT, _MOST_HELD_OUT = 30, 100_000
 _ROWS_AT_A_TIME = 50_000
 _BYTES_WORTH_COLLECTING = 30 * 10**6
 
@@ -69,15 +66,15 @@ class FairEstimator(BaseEstimator):
         validate_data(self, table, y, skip_check_array=True)
         self.__dict__.pop("predictor_", None)
         targets = self._learn_targets(y, table.shape[0])
-        groups, sensitive = self._groups_in(table, sensitive_features, required=self._constrained)
+        groups, sensitive = self._groups_in(table, sensitive_features, self._constrained)
         weights = validation.check_weights(sample_weight, table.shape[0])
         seed = self._seed()
 
         held = np.zeros(table.shape[0], bool)
         if groups is not None and X_val is None:
-            held = _held_out(groups.codes, targets, self.validation_fraction, seed)
+            held = held_out(groups.codes, targets, self.validation_fraction, seed)
         elif X_val is not None and sensitive_features_val is None and sensitive:
-            sensitive_features_val = sensitive if _names_columns(sensitive_features) else None
+            sensitive_features_val = sensitive if names_columns(sensitive_features) else None
         used = np.flatnonzero(~held & (weights > 0))
         # Groups make the draws. A fit without any has two of no meaning.
         drawn = np.arange(len(used)) % 2 if groups is None else groups.codes[used]
@@ -89,7 +86,6 @@ class FairEstimator(BaseEstimator):
         self.groups_ = [] if groups is None else list(map(validation.group_name, groups.names))
 
         import_backend_quietly()
-        from fairgan_keras.estimators.fitting import Problem
         from fairgan_keras.training.scopes import building
 
         copies = None if groups is None or self.use_sensitive else Categories(codes, list(present))
@@ -130,7 +126,6 @@ class FairEstimator(BaseEstimator):
         """The same evidence as `evidence_`, on other rows."""
         table = as_table(X)
         groups = self._groups_in(table, sensitive_features, required=True)[0]
-        assert groups is not None
         names = list(map(validation.group_name, groups.names))
         # A group of the training rows that is absent here is not shown to be treated fairly.
         names += [name for name in self.groups_ if name not in names]
@@ -188,7 +183,7 @@ class FairEstimator(BaseEstimator):
     def _targets(self, y: Any, rows: int) -> NDArray[Any]:
         raise NotImplementedError
 
-    def _train(self, problem: "Problem") -> Predictor:
+    def _train(self, problem: Problem) -> Predictor:
         raise NotImplementedError
 
     def _evidence(self, outputs: Any, targets: NDArray[Any], groups: Categories) -> Any:
@@ -239,27 +234,8 @@ class FairEstimator(BaseEstimator):
         self.encoder_, inputs = TableEncoder.learn(table, targets, copies, left_out)
         return inputs
 
-    def _groups_in(
-        self, table: Table, given: Any, required: bool
-    ) -> tuple[Categories | None, list[Any]]:
-        """The groups, and the columns of X that are known by name to hold them."""
-        columns = column_names(table) if table.ndim == 2 else []
-        wanted = given if _names_columns(given, table.shape[0]) else self.sensitive_columns
-        named = [] if wanted is None else list(wanted) if np.ndim(wanted) else [wanted]
-        if given is None or wanted is given:
-            validation.check_columns(named, columns)
-            given = pd.concat([column_of(table, name) for name in named], axis=1) if named else None
-        elif isinstance(given, pd.Series | pd.DataFrame):
-            named += [name for name in pd.DataFrame(given).columns if isinstance(name, str)]
-        if given is None and required:
-            raise ValueError(
-                "sensitive_features is required: pass each row's group, or set sensitive_columns. "
-                "For a model without a constraint, set max_gap=None."
-            )
-        if given is None:
-            return None, []
-        groups = validation.check_sensitive(given, table.shape[0], self.missing_group)
-        return groups, [name for name in named if name in columns]
+    def _groups_in(self, table: Table, given: Any, required: bool) -> tuple[Any, list[Any]]:
+        return find_groups(table, given, self.sensitive_columns, self.missing_group, required)
 
     def _check_parameters(self) -> None:
         validation.check_range("validation_fraction", self.validation_fraction, 0, 0.5)
@@ -288,23 +264,5 @@ def no_audit() -> Audit:
     return Audit({"rows": 0, "level": 0.95, "groups": [], "group_rows": []})
 
 
-def _names_columns(given: Any, rows: int = -1) -> bool:
-    few = isinstance(given, list | tuple) and 0 < len(given) != rows and len(given) <= 8
-    return isinstance(given, str) or (few and all(isinstance(name, str) for name in given))
-
-
 def _by_place(table: Table) -> Table:
     return table.set_axis(range(table.shape[1]), axis=1) if hasattr(table, "set_axis") else table
-
-
-def _held_out(
-    groups: NDArray[np.intp], targets: NDArray[Any], fraction: float, seed: int
-) -> NDArray[np.bool_]:
-    """The same share of every group and class. A cell's first row always stays in training."""
-    held, fraction = np.zeros(len(groups), bool), min(fraction, _MOST_HELD_OUT / len(groups))
-    if fraction * len(groups) >= _FEWEST_HELD_OUT:
-        cells = groups * (targets.max() + 1) + targets if targets.ndim == 1 else groups
-        order = np.random.default_rng(seed).permutation(len(cells))
-        turn = pd.Series(cells[order]).groupby(cells[order]).cumcount().to_numpy()
-        held[order] = np.floor((turn + 1) * fraction) > np.floor(turn * fraction)
-    return held

@@ -1,6 +1,6 @@
 """A classifier that keeps the gap between groups under a limit."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,9 @@ from fairgan_keras.estimators import plans
 from fairgan_keras.estimators.base import no_audit
 from fairgan_keras.estimators.evidence import Evidence
 from fairgan_keras.estimators.labelled import LabelledEstimator
+from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.estimators.predictors import Predictor
 from fairgan_keras.validation import Categories
-
-if TYPE_CHECKING:
-    from fairgan_keras.estimators.fitting import Problem
 
 _MOST_MULTIPLIERS = 400_000
 
@@ -139,24 +137,24 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
                 f"{', '.join(allowed)}; got {self.penalty!r}."
             )
 
-    def _train(self, problem: "Problem") -> Predictor:
-        from fairgan_keras.estimators import fitting
+    def _train(self, problem: Problem) -> Predictor:
+        from fairgan_keras.estimators import assembly, fitting
         from fairgan_keras.training import ExactWasserstein, Wasserstein
 
         outputs, activation, loss = self._head
         if outputs > 1 and self.threshold != 0.5:
             raise ValueError("threshold is for two classes. Of more, the likeliest is chosen.")
         problem = self._with_strata(problem)
-        network = fitting.network_for(problem, self.network, outputs, activation)
+        network = assembly.network_for(problem, self.network, outputs, activation)
         if self.penalty_weight is None:
             fitting.train(problem, network, loss, self._constraint(problem, outputs))
         else:
             divergence = ExactWasserstein() if self.penalty == "wasserstein" else Wasserstein()
             only = self._critics_class(problem)
             fitting.train(problem, network, loss, divergence, self.penalty_weight, only_class=only)
-        return fitting.predictor_of(network, problem, self.network)
+        return assembly.predictor_of(network, problem, self.network)
 
-    def _constraint(self, problem: "Problem", outputs: int) -> Any:
+    def _constraint(self, problem: Problem, outputs: int) -> Any:
         from fairgan_keras.training import constraints
 
         sizes = problem.cell_sizes

@@ -1,7 +1,7 @@
 """What the two estimators that learn from class labels share."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,8 @@ from fairgan_keras import validation
 from fairgan_keras.auditing.measuring import MAX_OUTCOMES
 from fairgan_keras.data import spellings
 from fairgan_keras.estimators.base import FairEstimator
+from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.validation import Categories
-
-if TYPE_CHECKING:
-    from fairgan_keras.estimators.fitting import Problem
 
 # Every two groups have a critic of their own in every stratum.
 _MOST_CRITICS = 60
@@ -66,13 +64,13 @@ class LabelledEstimator(FairEstimator):
             return 1, "sigmoid", "binary_crossentropy"
         return len(self.classes_), "softmax", "sparse_categorical_crossentropy"
 
-    def _with_strata(self, problem: "Problem") -> "Problem":
+    def _with_strata(self, problem: Problem) -> Problem:
         if len(np.unique(problem.targets)) < len(self.classes_):
             raise ValueError("A class has no row with a sample_weight above zero.")
         parity = self.criterion == "demographic_parity"
         return problem if parity else replace(problem, classes=problem.targets)
 
-    def _critics_class(self, problem: "Problem") -> int | None:
+    def _critics_class(self, problem: Problem) -> int | None:
         """The one class that the critics look at, if there is one."""
         groups = problem.groups.max() + 1
         strata = len(self.classes_) if self.criterion == "equalized_odds" else 1

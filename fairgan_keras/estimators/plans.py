@@ -1,4 +1,4 @@
-"""How long and how hard to train, from the size of the data alone."""
+"""What to train on, and how long and how hard, from the size of the data alone."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +33,36 @@ class Plan:
             steps, rate = (max(2 * steps, 1200), 5e-3) if patient else (steps, 1e-2)
             own = cls(steps, 384 if rows < 200_000 else 1024, rate, 64, 8.0 / rows)
         return cls(**{**vars(own), **{name: x for name, x in chosen.items() if x is not None}})
+
+    def rows_of_a_cell(self, strata: int, groups: int, pairwise: bool) -> int:
+        """The fewest that a batch draws from any cell, however small.
+
+        A critic needs many of both groups in every batch. A constraint averages over the steps.
+        """
+        wanted = max(self.batch_size // (2 * strata if pairwise else 8), 1)
+        return min(wanted, max(4 * self.batch_size // (strata * groups), 16))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The training rows. `classes` is set where the groups are compared within each class."""
+
+    inputs: NDArray[Any]
+    encoded: bool
+    targets: NDArray[Any]
+    groups: NDArray[np.intp]
+    classes: NDArray[np.intp] | None
+    weights: NDArray[np.float64] | None
+    plan: Plan
+    seed: int
+
+    @property
+    def cell_sizes(self) -> NDArray[np.intp]:
+        """The rows of each group in each stratum."""
+        groups = self.groups.max() + 1
+        strata = np.zeros_like(self.groups) if self.classes is None else self.classes
+        cells = np.bincount(strata * groups + self.groups, minlength=(strata.max() + 1) * groups)
+        return cells.reshape(-1, groups)
 
 
 def slack(limit: float, spread: Any, sizes: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """A regressor whose predictions are distributed alike in every group."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,9 @@ from fairgan_keras.estimators import plans
 from fairgan_keras.estimators.base import FairEstimator, no_audit
 from fairgan_keras.estimators.evidence import Evidence
 from fairgan_keras.estimators.labelled import check_pairs
+from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.estimators.predictors import Predictor
 from fairgan_keras.validation import Categories
-
-if TYPE_CHECKING:
-    from fairgan_keras.estimators.fitting import Problem
 
 _MOST_TARGETS = 100
 # Equal groups of n rows show an EMD of about this many standard deviations over √n each.
@@ -91,13 +89,13 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
         values = _quantities(y, rows).reshape(rows, self.target_mean_.size)
         return (values - self.target_mean_) / self.target_scale_
 
-    def _train(self, problem: "Problem") -> Predictor:
-        from fairgan_keras.estimators import fitting
+    def _train(self, problem: Problem) -> Predictor:
+        from fairgan_keras.estimators import assembly, fitting
         from fairgan_keras.training import Divergence, Wasserstein
         from fairgan_keras.training.constraints import DistanceConstraint
 
         outputs, sizes = problem.targets.shape[1], problem.cell_sizes
-        network = fitting.network_for(problem, self.network, outputs, "linear")
+        network = assembly.network_for(problem, self.network, outputs, "linear")
         divergence: Divergence | None = None
         if self.max_gap is not None:
             slack = plans.slack(self.max_gap, np.full(outputs, _NOISE_OF_A_DISTANCE), sizes)
@@ -109,7 +107,7 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
             divergence = Wasserstein()
         weight = 1.0 if self.penalty_weight is None else self.penalty_weight
         fitting.train(problem, network, "mean_squared_error", divergence, weight)
-        return fitting.predictor_of(network, problem, self.network)
+        return assembly.predictor_of(network, problem, self.network)
 
     def _evidence(self, outputs: Any, targets: NDArray[np.float64], groups: Categories) -> Evidence:
         if outputs is None:

@@ -1,6 +1,6 @@
 """Algorithm 2's T, as a transformer."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,9 @@ from fairgan_keras.auditing.measuring import measure
 from fairgan_keras.estimators.base import no_audit
 from fairgan_keras.estimators.evidence import Evidence
 from fairgan_keras.estimators.labelled import LabelledEstimator
+from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.estimators.predictors import Predictor
 from fairgan_keras.validation import Categories
-
-if TYPE_CHECKING:
-    from fairgan_keras.estimators.fitting import Problem
 
 
 class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LabelledEstimator):
@@ -78,23 +76,23 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
         validation.check_range("n_components", self.n_components or 0, 1, 4096, whole=True)
         validation.check_range("penalty_weight", self.penalty_weight, 0, 1e6)
 
-    def _train(self, problem: "Problem") -> Predictor:
+    def _train(self, problem: Problem) -> Predictor:
         import keras
 
-        from fairgan_keras.estimators import fitting
+        from fairgan_keras.estimators import assembly, fitting
         from fairgan_keras.training import Wasserstein
 
         outputs, activation, loss = self._head
         problem = self._with_strata(problem)
-        network = fitting.network_for(problem, self.network, self.n_components, "linear")
-        network, head = fitting.standardized(network), keras.layers.Dense(outputs, activation)
+        network = assembly.network_for(problem, self.network, self.n_components, "linear")
+        network, head = assembly.standardized(network), keras.layers.Dense(outputs, activation)
         critic = Wasserstein() if self._constrained else None
         only = self._critics_class(problem) if self._constrained else None
         fitting.train(problem, network, loss, critic, self.penalty_weight, head, only)
         if self._constrained:
-            network = fitting.without_thin_directions(network, problem)
+            network = assembly.without_thin_directions(network, problem)
         self.head_kernel_, self.head_bias_ = head.get_weights()
-        return fitting.predictor_of(network, problem, self.network)
+        return assembly.predictor_of(network, problem, self.network)
 
     def _evidence(self, outputs: Any, targets: NDArray[np.intp], groups: Categories) -> Evidence:
         if outputs is None:

@@ -89,6 +89,11 @@ class RateConstraint(Constraint):
     cross-entropy, the best such network cuts where the best fair classifier does.
     """
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # The classes' constraints pull against each other, and so need larger multipliers.
+        self.unit = 1.0 if len(self.slack) == 1 else 0.5
+
     def penalty(self, values: Any, shares: Any) -> Any:
         values = ops.cast(values, "float32")
         excess = _differences(_means(self.decisions(values), shares)) - self.limits
@@ -144,7 +149,10 @@ class DistanceConstraint(Constraint):
 
     def __init__(self, *args: Any, standardized: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.standardized, self.unit = standardized, 8.0 if standardized else 1.0
+        self.standardized = standardized
+        if standardized:
+            # The loss is a mean over the outputs, so each of several yields more easily.
+            self.unit = 8.0 * self.slack.shape[-1]
         shape = (*self.limits.shape, _CUT_OFFS)
         self.slopes = self.add_weight(shape, "zeros", trainable=False)
         self.recent_heights = self.add_weight(shape, "zeros", trainable=False)

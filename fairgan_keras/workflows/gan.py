@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from PIL import Image
 
 from fairgan_keras.auditing.findings import as_json
 from fairgan_keras.data.image_folders import ImageFolder
-from fairgan_keras.data.image_sets import fingerprint, some_of
+from fairgan_keras.data.image_sets import Images, fingerprint, some_of
 from fairgan_keras.generation import recipes
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
@@ -41,12 +42,11 @@ def train(options: Namespace) -> int:
                 f"{folder.path} holds {len(folder.files)} images, and needs {FEWEST_IMAGES}."
             )
     start_backend(joblib.cpu_count())
-    from fairgan_keras.generation import memorising, training
+    from fairgan_keras.generation import memorising
 
     recipe = _recipe(run, options, *folders)
     biased, reference = (folder.decoded(recipe.side) for folder in folders)
     options.out.mkdir(parents=True, exist_ok=True)
-    done = [0.0]
     try:
         with FileLock(options.out / ".lock", timeout=0):
             if (reached := run.step) > recipe.steps:
@@ -55,15 +55,7 @@ def train(options: Namespace) -> int:
                 )
             sources = {"images": str(folders[0].path), "reference": str(folders[1].path)}
             run.claim(recipe, fingerprint(biased, reference), **sources)
-            title = f"Training {recipe.steps:,} steps at {recipe.side}×{recipe.side}"
-            done[0], seconds = (
-                reached / recipe.steps,
-                recipe.core_seconds / (100 if has_gpu() else joblib.cpu_count() ** 0.7),
-            )
-            with watching(title, lambda: done[0], seconds):
-                sampler = training.train(
-                    run, biased, reference, lambda now: done.__setitem__(0, now)
-                )
+            sampler = _train_watched(run, biased, reference)
     except Timeout:
         raise OSError(f"Another process is training {run.path}.") from None
     print(f"Finished {sampler.step:,} steps. Look at {run.grid(sampler.step)}")
@@ -114,12 +106,7 @@ def evaluate(options: Namespace) -> int:
         "balanced": some_of(reference, options.samples),
     }
     total = options.samples + sum(map(len, [*real.values(), *examples.values()]))
-    seconds = (
-        0.2
-        * total
-        * (options.inception_size / 299) ** 2
-        / (100 if has_gpu() else joblib.cpu_count())
-    )
+    seconds = 0.2 * total * (options.inception_size / 299) ** 2 / _speed_up()
     with watching("Measuring", lambda: min(inception.computed / total, 1), seconds + 10):
         judge = evaluation.Judge.from_examples(examples, inception) if options.groups else None
         samples = sampler.sample(options.samples, options.seed)
@@ -135,6 +122,21 @@ def evaluate(options: Namespace) -> int:
         print("\n".join(map(printable, gan_scores.remarks(scores))))
     write_text(run.path / "evaluation.json", text + "\n")
     return FAILED_RUN if scores["collapsed"] else 0
+
+
+def _train_watched(run: RunFolder, biased: Images, reference: Images) -> Any:
+    from fairgan_keras.generation import training
+
+    recipe = run.recipe
+    fractions = deque([run.step / recipe.steps], maxlen=1)
+    title = f"Training {recipe.steps:,} steps at {recipe.side}×{recipe.side}"
+    with watching(title, lambda: fractions[0], recipe.core_seconds / _speed_up()):
+        return training.train(run, biased, reference, fractions.append)
+
+
+def _speed_up() -> float:
+    """Roughly, over one processor core."""
+    return 100 if has_gpu() else joblib.cpu_count() ** 0.7
 
 
 def _scan(path: Path, others: list[Path], say: Any) -> ImageFolder:

@@ -16,6 +16,7 @@ VARIANTS = {
     "title": f"Pay, 2024\n\n{CLEAN}".encode(),
     "padded title": f"Pay,,\n,,\n{CLEAN}".encode(),
     "empty rows": CLEAN.replace("\n", "\n\n,,\n \n").encode(),
+    "joined files": CLEAN.replace("Al,", "name,sex,pay\nAl,").encode(),
     "spaces": CLEAN.replace(",", " , ").encode(),
     "thousands": CLEAN.replace("1200.25", '"1,200.25"').encode(),
     "space separated": CLEAN.replace(",", " ").encode(),
@@ -80,3 +81,15 @@ def test_published_tables(name, header, shape, real_data):
     if not header:
         with pytest.raises(ValueError, match="--no-header"):
             TableFile(real_data(f"others/{name}")).read()
+
+
+def test_a_long_file_is_utf8_wherever_the_sample_ends(tmp_path):
+    for padding in ("", "x", "xx"):
+        text = f"name{padding},pay\n" + f"{'語' * 3000},1\n" * 300
+        (path := tmp_path / "long.csv").write_text(text, encoding="utf-8")
+        assert set(TableFile(path).read().iloc[:, 0]) == {"語" * 3000}
+
+
+def test_a_first_row_with_gaps_is_kept_where_there_is_no_header(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("1,,,\n2,a,b,c\n3,a,b,c\n")
+    assert list(TableFile(path, header=False).read()["1"]) == ["1", "2", "3"]

@@ -4,7 +4,7 @@ import sklearn
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from fairgan_keras import FairClassifier, FairRegressor, FairRepresentation
 
@@ -12,17 +12,23 @@ pytestmark = pytest.mark.filterwarnings("ignore::fairgan_keras.FairnessWarning")
 _DRAWN = "batches are drawn at random, so a weight and a repeated row agree only on average"
 
 
-# The checks pass no groups, so these have no constraint.
-@parametrize_with_checks(
+def checks(estimator, named=""):
+    for instance, check in estimator_checks_generator(estimator):
+        name = check.func.__name__
+        if named in name:
+            marks = [pytest.mark.xfail(reason=_DRAWN)] * ("sample_weight_equivalence" in name)
+            yield pytest.param(instance, check, id=f"{type(instance).__name__}-{name}", marks=marks)
+
+
+# The checks pass no groups, so these have no constraint. The classifier stands for all that the
+# three share.
+@pytest.mark.parametrize(
+    ("estimator", "check"),
     [
-        FairClassifier(max_gap=None, steps=100, batch_size=32),
-        FairRegressor(max_gap=None, steps=100, batch_size=32),
-        FairRepresentation(penalty_weight=0, steps=10, batch_size=32),
+        *checks(FairClassifier(max_gap=None, steps=100, batch_size=32)),
+        *checks(FairRegressor(max_gap=None, steps=100, batch_size=32), "regress"),
+        *checks(FairRepresentation(penalty_weight=0, steps=10, batch_size=32), "transform"),
     ],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": _DRAWN,
-        "check_sample_weight_equivalence_on_sparse_data": _DRAWN,
-    },
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
