@@ -45,8 +45,14 @@ def plot(table: pd.DataFrame, path: Path) -> None:
                 axes.errorbar(
                     *default[["gap", "acc", "acc_std", "gap_std"]], color=colour, alpha=0.4
                 )
-                label, spot = f"{default['seconds']:.1f} s", default[["gap", "acc"]]
-                axes.annotate(label, spot, (4, 4), textcoords="offset points", color=colour)
+                corner = (0.97, 0.27 - 0.08 * list(_METHODS).index(str(method)))
+                seconds = f"{default['seconds']:.1f} s"
+                axes.annotate(seconds, corner, xycoords="axes fraction", color=colour, ha="right")
+            # A collapsed fit would squeeze all the others into a line.
+            best = rows["acc"].max()
+            worst = rows["acc"].quantile(0.3)
+            axes.set_ylim(worst - max(best - worst, 1), best + 0.2 * (best - worst) + 0.2)
+            axes.locator_params(nbins=6)
             axes.set(title=_task(str(dataset), str(criterion)), xlabel="Gap", xlim=(0, None))
             axes.set_ylabel("Accuracy (%)")
             axes.grid()

@@ -1,5 +1,6 @@
 """One fit of Table 1 or Figure 5, carried out."""
 
+import warnings
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -8,7 +9,7 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgan_keras.estimators import CovarianceSVM, FairClassifier
+from fairgan_keras.estimators import CovarianceSVM, FairClassifier, FairnessWarning
 from fairgan_keras.experiments.fits.splits import Part, score, split
 from fairgan_keras.experiments.jobs import Result
 from fairgan_keras.experiments.runs import PARITY, Pretraining, Run
@@ -73,7 +74,10 @@ def _fit_ours(run: Run) -> Result:
     model = FairClassifier(run.criterion, random_state=run.repeat)
     if limit := run.method.partition("_")[2]:
         model.max_gap = float(limit)
-    model.fit(train.X, train.y, sensitive_features=train.s)
+    with warnings.catch_warnings():
+        # The table shows the gap that was reached.
+        warnings.simplefilter("ignore", FairnessWarning)
+        model.fit(train.X, train.y, sensitive_features=train.s)
     return score(held_out, *model.predict_with_scores(held_out.X))
 
 

@@ -1,5 +1,6 @@
 """Fair classifiers from fairlearn and AIF360. Each function fits one, and returns its `predict`."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -41,8 +42,15 @@ def fairlearn_adversary(X: Any, y: Any, s: Any, criterion: str, alpha: float) ->
     """On PyTorch, which is the faster of its two backends."""
     from fairlearn.adversarial import AdversarialFairnessClassifier
 
-    encoder = _dense_encoder().fit(X)
+    encoder, steps = _dense_encoder().fit(X), _epochs(len(y)) * math.ceil(len(y) / _BATCH)
+
+    def slow_down(estimator: Any, step: int, **_: Any) -> None:
+        # As ours does. At a constant rate the fit swings, and ends wherever the swing is.
+        for group in estimator.backendEngine_.predictor_optimizer.param_groups:
+            group["lr"] = 1e-3 * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
+
     model = AdversarialFairnessClassifier(
+        callbacks=slow_down,
         backend="torch",
         predictor_model=[50, "leaky_relu"],
         adversary_model=[3, "leaky_relu"],
