@@ -6,9 +6,10 @@ import pytest
 
 from fairgan_keras.data import Benchmark
 from fairgan_keras.experiments import runs
-from fairgan_keras.experiments.fits import benchmarks, resuming
+from fairgan_keras.experiments.fits import benchmarks
 from fairgan_keras.experiments.fits.splits import split
 from fairgan_keras.experiments.runs import ODDS, PARITY, Run, Settings
+from fairgan_keras.training import resuming
 
 SHORT = Settings(steps=250, critic_steps=2)
 
