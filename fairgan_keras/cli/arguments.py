@@ -64,7 +64,7 @@ def _gan(commands: Any) -> None:
     )
     train.add_argument("--out", type=Path, required=True, metavar="RUN")
     train.add_argument(
-        "--steps", type=_number(1, 10**8, int), metavar="N", help="default: 8,000 on a CPU"
+        "--steps", type=_number(1, 10**8, int), metavar="N", help="default: 16,000 on a CPU"
     )
     train.add_argument(
         "--size",

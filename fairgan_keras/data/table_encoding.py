@@ -192,7 +192,8 @@ def _finite(values: pd.Series) -> Floats:
 def _date_parts(values: pd.Series, day_first: bool | None) -> list[Floats]:
     dates = spellings.as_dates(values, day_first)
     days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    return [np.asarray(part, np.float64) for part in (days, dates.month, dates.weekday, dates.hour)]
+    parts = days, dates.month, dates.day_of_week, dates.hour
+    return [np.asarray(part, np.float64) for part in parts]
 
 
 def _most_related(table: Table, targets: Floats) -> list[int]:

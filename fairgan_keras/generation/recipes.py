@@ -10,7 +10,7 @@ class Recipe:
     networks: str = "small"
     side: int = 64
     width: int = 16
-    steps: int = 8000
+    steps: int = 16_000
     batch_size: int = 16
     reference_batch_size: int = 16
     discriminator_steps: int = 1

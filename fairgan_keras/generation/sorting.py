@@ -1,6 +1,5 @@
 """Training a classifier to tell two sets of images apart."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import keras
@@ -33,17 +32,14 @@ def train_sorter(
         keras.losses.BinaryCrossentropy(from_logits=True),
     )
 
-    def batches() -> Iterator[Any]:
-        random = np.random.default_rng(seed)
+    def draw(step: int) -> Any:
+        random = np.random.default_rng([seed, step])
         labels = np.repeat(np.arange(2, dtype="float32"), _IMAGES_PER_SET)
-        while True:
-            both = [
-                each[random.integers(len(each), size=_IMAGES_PER_SET)] for each in (first, second)
-            ]
-            numbers = random.random((len(labels), JITTER_NUMBERS + 2), "float32")
-            yield (to_pixels(np.concatenate(both)), numbers), labels
+        both = [each[random.integers(len(each), size=_IMAGES_PER_SET)] for each in (first, second)]
+        numbers = random.random((len(labels), JITTER_NUMBERS + 2), "float32")
+        return (to_pixels(np.concatenate(both)), numbers), labels
 
-    trainer.fit(backend.host_stream(batches(), steps), shuffle=False, verbose=0)
+    trainer.fit(backend.host_stream(draw, steps, trainer.optimizer), shuffle=False, verbose=0)
     return sorter
 
 

@@ -17,6 +17,7 @@ from fairgan_keras.networks.gans import LATENT_SIZE
 from fairgan_keras.reports.grids import save_grid
 from fairgan_keras.storage import replacing
 from fairgan_keras.training import FairGAN, backend, gan_batches
+from fairgan_keras.training.gan_sampling import GanBatches
 from fairgan_keras.training.resuming import fit_resumably
 from fairgan_keras.training.scopes import building
 
@@ -53,16 +54,21 @@ def train(
     if recipe.pooled:
         biased = Pooled(biased, reference)
         weights = None if weights is None else np.append(weights, np.ones(len(reference)))
-    batches = partial(
-        gan_batches,
+    whole = gan_batches(
         _near_the_device(biased),
         _near_the_device(reference),
+        steps=recipe.steps,
         batch_size=recipe.batch_size,
         reference_batch_size=recipe.reference_batch_size,
         discriminator_steps=recipe.discriminator_steps,
         sample_weight=weights,
         seed=recipe.seed,
     )
+
+    def batches(steps: int, first_step: int) -> GanBatches:
+        # The model's own count says where to begin.
+        return GanBatches(whole.draw, steps)
+
     with backend.on_all_accelerators():
         model = build_gan(recipe)
         watcher = _Watcher(run)

@@ -9,6 +9,7 @@ from keras.saving import deserialize_keras_object, serialize_keras_object
 from fairgan_keras.training import backend
 from fairgan_keras.training.augmentation import augment
 from fairgan_keras.training.copies import fresh_copy
+from fairgan_keras.training.gan_sampling import GanBatches
 
 _LECAM_FIRST_STEP = 1000
 _ANCHOR_DECAY = 0.9
@@ -187,6 +188,8 @@ class FairGAN(keras.Model):
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As Keras' `fit`, on `gan_batches(...)`, whose draws need no shuffling."""
+        if isinstance(x, GanBatches) and self.compiled:
+            x = backend.host_stream(x.draw, x.steps, self.optimizer)
         return super().fit(x, *args, **{"shuffle": False, **kwargs})
 
     def _build_optimizers(self) -> None:

@@ -12,8 +12,9 @@ Devices split a batch along its first axis, which must be equally long in every 
 slices: each batch of m rows is cut into that many.
 """
 
-import itertools
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -23,8 +24,15 @@ from numpy.typing import ArrayLike
 
 from fairgan_keras import validation
 from fairgan_keras.networks.gans import LATENT_SIZE
-from fairgan_keras.training import backend
 from fairgan_keras.training.augmentation import JITTER_NUMBERS
+
+
+@dataclass(frozen=True)
+class GanBatches:
+    """`draw(t)` is the batch of a model that has made t steps. An epoch has `steps` of them."""
+
+    draw: Callable[[int], dict[str, Any]]
+    steps: int
 
 
 def gan_batches(
@@ -38,8 +46,7 @@ def gan_batches(
     latent_size: int = LATENT_SIZE,
     sample_weight: ArrayLike | None = None,
     seed: int = 0,
-    first_step: int = 0,
-) -> Any:
+) -> GanBatches:
     """Return data for `FairGAN.fit`. Every step, in every epoch, draws afresh with replacement.
 
     Args:
@@ -53,7 +60,6 @@ def gan_batches(
         latent_size: The length of the generator's input.
         sample_weight: How often to draw each biased image, relative to the others.
         seed: Fixes all the draws.
-        first_step: Where in the seed's sequence of draws to begin, for resuming a fit.
     """
     reference_batch_size = batch_size if reference_batch_size is None else reference_batch_size
     if min(steps, discriminator_steps, reference_batch_size) < 1:
@@ -82,7 +88,7 @@ def gan_batches(
             "jitter": random.random((slices, 3, m, JITTER_NUMBERS), "float32"),
         }
 
-    return backend.host_stream(map(draw, itertools.count(first_step)), steps)
+    return GanBatches(draw, steps)
 
 
 def _take(images: Any, rows: Any) -> Any:

@@ -22,7 +22,7 @@ def fit_resumably(
 ) -> None:
     """Train until the optimiser has made `steps` steps, and leave a checkpoint of the last.
 
-    `batches` is a partial `group_batches` or `gan_batches`.
+    `batches(steps=…, first_step=…)` gives the data, as a partial `group_batches` does.
     """
     if checkpoint.exists():
         try:

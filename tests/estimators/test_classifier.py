@@ -78,9 +78,11 @@ def test_several_classes_and_many_groups(loans):
     assert np.mean(y == decisions) > 0.55
 
 
-def test_the_papers_critic_with_a_fixed_weight(loans):
-    y, decisions, s, _ = on_new_rows(FairClassifier(max_gap=None, penalty_weight=3.0), loans)
-    assert metrics.disparate_impact_difference(decisions, sensitive_features=s) < 0.15
+def test_the_papers_critic_narrows_the_distance_between_the_scores(loans):
+    model = FairClassifier(max_gap=None, penalty_weight=3.0)
+    y, decisions, s, X = on_new_rows(model, loans)
+    # Without a penalty it is 0.39.
+    assert metrics.emd(model.predict_proba(X)[:, 1], sensitive_features=s) < 0.15
     assert np.mean(y == decisions) > 0.65
 
 

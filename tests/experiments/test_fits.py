@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import keras
@@ -15,7 +16,10 @@ SHORT = Settings(steps=250, critic_steps=2)
 
 
 def figures(run):
-    return {name: value for name, value in run.perform().items() if name != "seconds"}
+    result = run.perform()
+    # With its last checkpoint in place, the same run would not train again.
+    shutil.rmtree(run.scratch)
+    return result
 
 
 def test_repeats_share_one_compilation_and_nothing_else(monkeypatch):
@@ -31,19 +35,20 @@ def test_repeats_share_one_compilation_and_nothing_else(monkeypatch):
 def test_an_interrupted_fit_ends_as_an_unbroken_one(monkeypatch):
     run = Run.of("adult", PARITY, "wasserstein", 0.9, 0, replace(SHORT, steps=750))
     unbroken = figures(run)
-    reports = []
+    saved_at, save = [], resuming._Checkpoints.on_train_end
 
-    def interrupt(self, done):
-        reports.append(done)
-        if len(reports) == 1:
+    def save_and_interrupt(self, logs=None):
+        save(self)
+        saved_at.append(int(self.model.optimizer.iterations.numpy()))
+        if len(saved_at) == 1:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(resuming, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(Run, "report", interrupt)
+    monkeypatch.setattr(resuming._Checkpoints, "on_train_end", save_and_interrupt)
     with pytest.raises(KeyboardInterrupt):
         run.perform()
     assert figures(run) == unbroken
-    assert reports == pytest.approx([1 / 3, 2 / 3, 1])
+    assert saved_at[:3] == [250, 500, 750]
 
 
 def test_validation_sees_no_test_row(monkeypatch):

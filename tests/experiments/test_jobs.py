@@ -40,7 +40,7 @@ def test_an_interrupted_run_keeps_what_it_finished(monkeypatch, capsys):
 @pytest.mark.parametrize("part", ["code_hash", "versions"])
 def test_a_result_of_other_code_is_not_taken_for_this_one(monkeypatch, part):
     before = stamps(1)
-    monkeypatch.setattr(jobs, "environment", lambda: {**provenance.environment(), part: "other"})
+    monkeypatch.setattr(jobs, "environment", lambda _: {**provenance.environment(), part: "other"})
     assert stamps(1) != before
 
 

@@ -29,7 +29,7 @@ def batches(**options):
 
 
 def first_of(data):
-    return {name: np.asarray(part) for name, part in next(iter(data)).items()}
+    return data.draw(0)
 
 
 def kernels(model):
@@ -104,7 +104,7 @@ def test_epochs_and_a_saved_model_carry_on_as_one_long_fit(tmp_path):
     parted.fit(batches(steps=2), epochs=2, verbose=0)
     parted.save(tmp_path / "gan.keras")
     parted = keras.saving.load_model(tmp_path / "gan.keras")
-    parted.fit(batches(steps=2, first_step=4), verbose=0)
+    parted.fit(batches(steps=2), verbose=0)
     for found, expected in zip(parted.get_weights(), whole.get_weights(), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-6)
 

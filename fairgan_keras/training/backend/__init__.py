@@ -13,8 +13,8 @@
 `stream(draw, arrays, steps, first_step)`
     Makes data for `fit` from a compiled `draw(arrays, step)`, with `steps` batches an epoch.
     The step number runs on across epochs.
-`host_stream(batches, steps)`
-    The same from an endless iterator of NumPy batches.
+`host_stream(draw, steps, optimizer)`
+    The same from a `draw(step)` in NumPy, where `step` is the optimiser's count.
 `prepare_to_fit(model, data)`
     Does what must come before `fit`, so that a stream's first batch goes to the first step.
 `on_all_accelerators()`

@@ -6,7 +6,7 @@ inside one turns it into a function from the variables' old values to their new 
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -58,8 +58,8 @@ def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step:
     return _Stream(functools.partial(jax.jit(draw), jax.device_put(arrays)), steps, first_step)
 
 
-def host_stream(batches: Iterator[Any], steps: int) -> Any:
-    return _Stream(lambda _: next(batches), steps, 0)
+def host_stream(draw: Callable[[int], Any], steps: int, optimizer: Any) -> Any:
+    return _Stream(draw, steps, int(optimizer.iterations.numpy()))
 
 
 def prepare_to_fit(model: keras.Model, data: Any) -> None:

@@ -1,12 +1,11 @@
 """The backend seam on TensorFlow, where variables change in place."""
 
-import functools
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 
@@ -55,12 +54,25 @@ def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step:
     return _epoch(tf.data.Dataset.from_tensors(0).flat_map(next_epoch).map(batch_at), steps)
 
 
-def host_stream(batches: Iterator[Any], steps: int) -> Any:
-    first = next(batches)
-    shapes = tf.nest.map_structure(lambda part: tf.TensorSpec(part.shape, part.dtype), first)
-    endless = itertools.chain([first], batches)
-    epoch = functools.partial(itertools.islice, endless, steps)
-    return _epoch(tf.data.Dataset.from_generator(epoch, output_signature=shapes), steps)
+def host_stream(draw: Callable[[int], Any], steps: int, optimizer: Any) -> Any:
+    example = draw(0)
+    parts = tf.nest.flatten(example)
+
+    # Not a count of the batches handed out: under a strategy, Keras takes some and drops them.
+    @tf.autograph.experimental.do_not_convert
+    def next_epoch(_: Any) -> tf.data.Dataset:
+        done = tf.numpy_function(lambda: np.int64(optimizer.iterations.numpy()), [], tf.int64)
+        return tf.data.Dataset.range(tf.reshape(done, ()), tf.reshape(done, ()) + steps)
+
+    # Not `from_generator`, which makes the whole process hand freed memory back after each step.
+    @tf.autograph.experimental.do_not_convert
+    def batch_at(step: Any) -> Any:
+        kinds = [part.dtype for part in parts]
+        drawn = tf.numpy_function(lambda at: tf.nest.flatten(draw(int(at))), [step], kinds)
+        shaped = map(tf.ensure_shape, drawn, (part.shape for part in parts))
+        return tf.nest.pack_sequence_as(example, list(shaped))
+
+    return _epoch(tf.data.Dataset.from_tensors(0).flat_map(next_epoch).map(batch_at), steps)
 
 
 def _epoch(batches: tf.data.Dataset, steps: int) -> tf.data.Dataset:
