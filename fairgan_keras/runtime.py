@@ -1,6 +1,7 @@
 """Process-wide settings for the commands. Importing the library never applies them."""
 
 import functools
+import gc
 import importlib
 import logging
 import os
@@ -33,10 +34,22 @@ def start_backend(threads: int) -> None:
 def import_backend_quietly() -> None:
     """Import Keras and TensorFlow without their start-up notices, and change no setting."""
     # oneDNN announces itself whatever the log level: on import, and at the first operation.
-    with _native_logs_muted():
+    with _native_logs_muted(), without_collecting():
         import keras
 
         keras.ops.matmul(keras.ops.ones((1, 1)), keras.ops.ones((1, 1)))
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """A large import makes a million lasting objects, which the collector would keep visiting."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @contextmanager

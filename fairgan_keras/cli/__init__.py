@@ -1,5 +1,7 @@
 """The `fairgan-keras` command: its arguments, and how it ends. `workflows` does the work."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -8,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fairgan_keras.cli.arguments import parser
+from fairgan_keras.runtime import without_collecting
 from fairgan_keras.storage import check_writable
 
 _FRONTIER_FILES = ("frontier.csv", "frontier.png")
@@ -16,10 +19,13 @@ _FRONTIER_FILES = ("frontier.csv", "frontier.png")
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     options.say = _say
+    # Otherwise Python spends a second of its exit on taking TensorFlow apart.
+    atexit.register(gc.freeze)
     try:
         _check_outputs(options)
         module, function = options.work.split(".")
-        work = getattr(importlib.import_module(f"fairgan_keras.workflows.{module}"), function)
+        with without_collecting():
+            work = getattr(importlib.import_module(f"fairgan_keras.workflows.{module}"), function)
         if "table" not in options:
             return work(options)
         from fairgan_keras.data.table_files import TableFile

@@ -1,7 +1,6 @@
 """Work in a process of its own, so that its imports and its memory are its own too."""
 
 import multiprocessing
-import os
 import resource
 import subprocess
 import sys
@@ -20,18 +19,16 @@ def isolated(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
         return pool.submit(_with_peak, work, *arguments).result()
 
 
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _PER_MEGABYTE
+def peak_megabytes(whose: int = resource.RUSAGE_SELF) -> float:
+    return resource.getrusage(whose).ru_maxrss / _PER_MEGABYTE
 
 
 def timed_command(module: str, *arguments: Any) -> tuple[float, float]:
     """Seconds from start to exit, and peak megabytes."""
-    command, start = [sys.executable, "-m", module, *map(str, arguments)], time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise OSError(f"{' '.join(command)} failed.")
-    return time.perf_counter() - start, usage.ru_maxrss / _PER_MEGABYTE
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    # Through a small process, because on Linux a child's peak starts from its parent's.
+    seconds, peak = subprocess.check_output([sys.executable, __file__, *command]).split()
+    return float(seconds), float(peak)
 
 
 def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
@@ -41,3 +38,8 @@ def timed(work: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[An
 
 def _with_peak(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     return work(*arguments), peak_megabytes()
+
+
+if __name__ == "__main__":
+    print(timed(subprocess.check_call, sys.argv[1:], stdout=subprocess.DEVNULL)[1])
+    print(peak_megabytes(resource.RUSAGE_CHILDREN))

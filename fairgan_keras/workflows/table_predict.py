@@ -85,7 +85,10 @@ def _defuse(table: pd.DataFrame) -> int:
     for name, column in table.items():
         if column.dtype.kind in "OU":
             text = column.astype("string")
-            if (formulas := text.str.match(f"(?s){_FORMULA}", na=False)).any():
+            # A plain search first: the whole pattern is far slower.
+            suspects = text[text.str.contains(r"^\W", na=False)].drop_duplicates()
+            if len(found := suspects[suspects.str.match(f"(?s){_FORMULA}")]):
+                formulas = text.isin(found)
                 table[name], count = text.mask(formulas, "'" + text), count + int(formulas.sum())
     table.columns = table.columns.where(~table.columns.str.match(_FORMULA), "'" + table.columns)
     return count
