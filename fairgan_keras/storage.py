@@ -1,5 +1,6 @@
 """The user's cache, and writing that never leaves half a file."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -24,10 +25,15 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
         draft = Path(scratch, path.name)
-        yield draft
-        if durable:
-            with draft.open("r+b") as written:
-                os.fsync(written.fileno())
+        try:
+            yield draft
+            if durable:
+                with draft.open("r+b") as written:
+                    os.fsync(written.fileno())
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                error.filename = str(path)
+            raise
         draft.replace(path)
 
 

@@ -1,7 +1,9 @@
 """A user's folder of images, decoded once into a cache that is mapped rather than loaded."""
 
 import hashlib
+import math
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,10 +81,22 @@ def cached_images(
     path = cache_dir() / "decoded" / f"{kind}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
-        if not path.exists() or path.stat().st_size != np.prod(shape):
+        if not _is_whole(path, math.prod(shape)):
             with replacing(path) as draft, draft.open("wb") as cache:
-                cache.writelines(pixels)
+                checksum = 0
+                for image in pixels:
+                    cache.write(image)
+                    checksum = zlib.crc32(image, checksum)
+                cache.write(checksum.to_bytes(4))
     return np.memmap(path, np.uint8, "r", shape=shape)
+
+
+def _is_whole(path: Path, length: int) -> bool:
+    """The file is `length` bytes of pixels, and then their CRC-32."""
+    if not path.exists() or path.stat().st_size != length + 4:
+        return False
+    stored = np.memmap(path, np.uint8, "r").data
+    return zlib.crc32(stored[:-4]) == int.from_bytes(stored[-4:])
 
 
 def _with_image(file: Path, read: Callable[[Image.Image], Any]) -> Any:

@@ -27,7 +27,7 @@ class Plan:
         """
         rows = len(inputs)
         if inputs.ndim > 2:
-            own = cls(int(np.clip(8 * rows // 64, 300, 20_000)), 64, 2e-3, 64, 8.0 / rows)
+            own = cls(int(np.clip(14 * rows // 64, 300, 20_000)), 64, 2e-3, 64, 8.0 / rows)
         else:
             steps = int(np.clip(4 * rows**0.5, 400, 6000))
             steps, rate = (max(2 * steps, 1200), 5e-3) if patient else (steps, 1e-2)

@@ -1,6 +1,7 @@
 """Inception-v3's features of images, each set computed once."""
 
 import hashlib
+import zipfile
 from functools import cached_property
 from pathlib import Path
 
@@ -38,14 +39,15 @@ class Inception:
         self.computed += len(images)
         key = hashlib.sha256(f"{self.weights}, {self.resize}, {images.shape}".encode())
         key.update(images.tobytes())
-        path = cache_dir() / "features" / f"{key.hexdigest()[:24]}.safetensors"
+        path = cache_dir() / "features" / f"{key.hexdigest()[:24]}.npz"
         try:
-            return safetensors.numpy.load_file(path)["features"]
-        except (FileNotFoundError, safetensors.SafetensorError):
+            with np.load(path) as stored:
+                return stored["features"]
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             batches = map(self._resized, in_chunks(images, self.batch_size))
             features = np.concatenate([self._network.predict_on_batch(x) for x in batches])
         with replacing(path) as draft:
-            draft.write_bytes(safetensors.numpy.save({"features": features}))
+            np.savez(draft, features=features)
         return features
 
     def _resized(self, images: NDArray[np.uint8]) -> NDArray[np.float32]:

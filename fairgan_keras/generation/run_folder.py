@@ -17,7 +17,7 @@ class RunFolder:
 
     @property
     def checkpoint(self) -> Path:
-        return self.path / "checkpoint.weights.h5"
+        return self.path / "checkpoint.keras"
 
     @property
     def generator(self) -> Path:

@@ -1,5 +1,6 @@
 """The estimators' own networks. They are in neither paper."""
 
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from keras.layers import (
     BatchNormalization,
     Conv2D,
     Dense,
+    Dropout,
     Flatten,
     RandomTranslation,
     ReLU,
@@ -16,6 +18,9 @@ from keras.layers import (
 )
 from keras.regularizers import L2
 from numpy.typing import NDArray
+
+# Channels, kernel size and strides.
+_FIRST_CONVOLUTIONS = ((24, 4, 2), (48, 3, 2), (48, 3, 1))
 
 
 def centring(encoded: NDArray[np.uint8]) -> Layer:
@@ -39,11 +44,14 @@ def image_body(images: NDArray[Any], decay: float) -> Sequential:
     spread = sample.std() or 1.0
     layers = [Input(images.shape[1:]), Rescaling(1 / spread, -sample.mean() / spread)]
     layers += [Reshape((*images.shape[1:], 1))] * (images.ndim == 3)
-    side, channels = max(images.shape[1:3]), 24
     # Shifted a little in training. Not mirrored, which would change the meaning of some images.
     layers += [RandomTranslation(1 / 16, 1 / 16, interpolation="nearest")]
-    while side > 4:
-        conv = Conv2D(channels, 4, 2, "same", use_bias=False, kernel_regularizer=L2(decay))
+    side = max(images.shape[1:3])
+    for channels, size, strides in chain(_FIRST_CONVOLUTIONS, repeat((96, 3, 2))):
+        if side <= 4:
+            break
+        conv = Conv2D(channels, size, strides, "same", use_bias=False, kernel_regularizer=L2(decay))
         layers += [conv, BatchNormalization(momentum=0.9), ReLU()]
-        side, channels = -(-side // 2), min(2 * channels, 96)
-    return Sequential([*layers, Flatten(), Dense(64, "relu", kernel_regularizer=L2(decay))])
+        side = -(-side // strides)
+    hidden = Dense(64, "relu", kernel_regularizer=L2(decay))
+    return Sequential([*layers, Flatten(), Dropout(0.3), hidden])

@@ -1,6 +1,7 @@
 """A fit that reports its progress and, if interrupted, carries on from a checkpoint."""
 
 import time
+import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ def fit_resumably(
     if checkpoint.exists():
         try:
             model.load_weights(checkpoint)
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
             raise OSError(f"{checkpoint} is damaged. Delete it to train from the start.") from error
     done = int(model.optimizer.iterations.numpy())
     if done < steps:
@@ -55,4 +56,5 @@ class _Checkpoints(keras.callbacks.Callback):
 
     def on_train_end(self, logs: Any = None) -> None:
         with replacing(self.path) as draft:
-            self.model.save_weights(draft)
+            # Not `save_weights`: on a full disk, HDF5 crashes the process.
+            self.model.save(draft)

@@ -66,7 +66,7 @@ def test_a_killed_run_ends_as_an_unbroken_one_and_the_tf_banner_stays_hidden(
     with subprocess.Popen(
         [sys.executable, "-c", code], cwd=root, stderr=subprocess.PIPE, text=True
     ) as process:
-        while process.poll() is None and not (tmp_path / "run" / "checkpoint.weights.h5").exists():
+        while process.poll() is None and not (tmp_path / "run" / "checkpoint.keras").exists():
             time.sleep(0.01)
         process.kill()
         said = process.stderr.read()
@@ -98,9 +98,23 @@ def test_a_run_is_not_continued_with_other_settings_nor_by_two_processes(folders
 
 def test_a_damaged_checkpoint_is_named(folders, finished, tmp_path, capsys):
     run = shutil.copytree(finished, tmp_path / "run")
-    (run / "checkpoint.weights.h5").write_bytes(b"half")
+    (run / "checkpoint.keras").write_bytes(b"half")
     assert main(train(folders, run)) == 1
-    assert "checkpoint.weights.h5 is damaged" in capsys.readouterr().err
+    assert "checkpoint.keras is damaged" in capsys.readouterr().err
+
+
+def test_a_checkpoint_that_does_not_fit_leaves_the_last_one_whole(folders, finished, tmp_path):
+    run = shutil.copytree(finished, tmp_path / "run")
+    before = (run / "checkpoint.keras").read_bytes()
+    limited = (
+        "import resource, sys; from fairgan_keras.cli import main;"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, [{len(before) // 2}] * 2); sys.exit(main())"
+    )
+    command = [sys.executable, "-c", limited, *train(folders, run, f"--steps={STEPS + 1}")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.endswith(f"Error: File too large: {run / 'checkpoint.keras'}\n")
+    assert (run / "checkpoint.keras").read_bytes() == before
 
 
 def test_evaluate_measures_quality_and_balance(

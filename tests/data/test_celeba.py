@@ -60,8 +60,9 @@ def test_the_cache_is_reused_until_it_or_an_image_changes(official):
     del first
     assert load_faces().images.filename.stat().st_mtime_ns == written
 
-    path.write_bytes(b"cut short")
-    np.testing.assert_array_equal(load_faces().images, expected)
+    for damaged in (b"cut short", bytes(path.stat().st_size)):
+        path.write_bytes(damaged)
+        np.testing.assert_array_equal(load_faces().images, expected)
     Image.new("RGB", (178, 218)).save(official / "img_align_celeba/000001.jpg")
     assert load_faces().images[0].max() == 0
 

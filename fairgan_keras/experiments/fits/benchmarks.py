@@ -58,7 +58,7 @@ def fit_and_score(run: Run) -> Result:
     )
 
     def score_at(steps: int) -> Result:
-        checkpoint = run.scratch / f"{steps}.weights.h5"
+        checkpoint = run.scratch / f"{steps}.keras"
         fit_resumably(model, batches, steps, checkpoint, run.report)
         scores = _outputs(model, held_out.X)[:, 0]
         return {"steps": steps, **score(held_out, (scores > 0.5).astype(int), scores)}
@@ -114,7 +114,7 @@ def pretrain(job: Pretraining) -> Result:
             seed=job.repeat,
         ),
         job.steps,
-        job.scratch / "model.weights.h5",
+        job.scratch / "model.keras",
         lambda done: job.report(done * job.training_seconds / job.seconds),
     )
     with replacing(job.folder / "frozen.keras") as draft:

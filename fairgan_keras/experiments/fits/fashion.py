@@ -41,7 +41,7 @@ def fit_and_score(run: FashionRun) -> Result:
         model,
         partial(batches, run.settings, images, train.labels, colours, seed=run.seed),
         run.settings.steps,
-        run.scratch / "model.weights.h5",
+        run.scratch / "model.keras",
         lambda done: run.report(share * done),
     )
     fair_images = _predict(model, images)
