@@ -1,8 +1,6 @@
 """`python -m fairgan_keras` is the `fairgan-keras` command."""
 
-import sys
-
-from fairgan_keras.cli import main
+from fairgan_keras.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run()

@@ -55,7 +55,10 @@ class TableFile:
                     self._first = chunk[:5000] if self._first is None else self._first
                     yield chunk
         except (pa.ArrowException, UnicodeError, csv.Error, zipfile.BadZipFile) as error:
-            raise ValueError(f"{self.path} cannot be read: {error}") from None
+            # Arrow's word for a row that is longer than its block.
+            endless = "a row runs on for megabytes. Look for a quote that is not closed."
+            reason = endless if "straddling" in str(error) else error
+            raise ValueError(f"{self.path} cannot be read: {reason}") from None
         if self._first is None:
             raise ValueError(f"{self.path} has no rows.")
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairgan_keras import validation
+from fairgan_keras.auditing.measuring import MAX_OUTCOMES
 from fairgan_keras.data import spellings
 from fairgan_keras.data.table_files import TableFile, find_column
 
@@ -21,7 +22,13 @@ def complete(column: pd.Series, remedy: str = "fill them in or remove them") -> 
 
 
 def labels(table: pd.DataFrame, name: str) -> pd.Series:
-    return complete(spellings.tidied(table[find_column(table, name)]))
+    column = complete(spellings.tidied(table[find_column(table, name)]))
+    if (outcomes := column.nunique()) > MAX_OUTCOMES:
+        raise ValueError(
+            f"Column {column.name!r} holds {outcomes:,} different outcomes, and the limit is "
+            f"{MAX_OUTCOMES}. Merge them into fewer."
+        )
+    return column
 
 
 def quantities(file: TableFile, table: pd.DataFrame, name: str) -> pd.Series:

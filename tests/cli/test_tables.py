@@ -12,6 +12,7 @@ import pytest
 from fairgan_keras import load
 from fairgan_keras.cli import main
 from fairgan_keras.data import load_adult
+from fairgan_keras.workflows import table_predict
 
 FIT = "fit {} --target income --sensitive sex --favourable high --out {}"
 
@@ -148,6 +149,15 @@ def test_no_file_is_overwritten_or_left_half_written(fitted, tmp_path, monkeypat
     assert run("predict {} {} --overwrite --out {}", *fitted[::-1], out) == 1
     assert "No space left" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_second_writer_is_refused_while_the_first_works(fitted, tmp_path, monkeypatch, capsys):
+    command = "predict {} {} --out {}", fitted[1], fitted[0], tmp_path / "out.csv"
+    monkeypatch.setattr(table_predict, "run", lambda *_: run(*command))
+    assert run(*command) == 1
+    assert "Another process is writing" in capsys.readouterr().err
+    monkeypatch.undo()
+    assert run(*command) == 0
 
 
 def test_audit_and_predict_do_not_import_tensorflow(fitted, tmp_path):
