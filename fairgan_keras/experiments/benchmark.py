@@ -50,7 +50,7 @@ CONTENDERS = {
     "exponentiated_gradient": Contender(
         peers.exponentiated_gradient, (0.01, 0.04, None), "lightgbm"
     ),
-    "fairlearn_adversary": Contender(peers.fairlearn_adversary, (1.0, 3.0), "torch"),
+    "fairlearn_adversary": Contender(peers.fairlearn_adversary, (1.0, 0.3, 3.0), "torch"),
     "aif360_adversary": Contender(peers.aif360_adversary, (0.1, 1.0), "tensorflow"),
 }
 

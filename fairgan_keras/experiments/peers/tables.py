@@ -46,14 +46,18 @@ def fairlearn_adversary(X: Any, y: Any, s: Any, criterion: str, alpha: float) ->
 
     def slow_down(estimator: Any, step: int, **_: Any) -> None:
         # As ours does. At a constant rate the fit swings, and ends wherever the swing is.
-        for group in estimator.backendEngine_.predictor_optimizer.param_groups:
+        engine = estimator.backendEngine_
+        for group in engine.predictor_optimizer.param_groups:
             group["lr"] = 1e-3 * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
+        # An adversary that is no quicker than the predictor falls behind, and the gap stays.
+        for group in engine.adversary_optimizer.param_groups:
+            group["lr"] = 1e-2
 
     model = AdversarialFairnessClassifier(
         callbacks=slow_down,
         backend="torch",
         predictor_model=[50, "leaky_relu"],
-        adversary_model=[3, "leaky_relu"],
+        adversary_model=[16, "leaky_relu"],
         constraints=criterion,
         alpha=alpha,
         epochs=_epochs(len(y)),
