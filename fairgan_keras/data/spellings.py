@@ -37,7 +37,7 @@ def key(value: Any) -> str:
 
 def keys(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
     """Row `i` holds the category `names[codes[i]]`. A missing one is the empty text."""
-    codes, spellings = pd.factorize(column.array, use_na_sentinel=False)
+    codes, spellings = column.array.factorize(use_na_sentinel=False)
     numbering: dict[str, int] = {}
     merged = [numbering.setdefault(key(each), len(numbering)) for each in spellings.tolist()]
     return np.asarray(merged, np.intp)[codes], list(numbering)
