@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from fairgan_keras.auditing import Audit
 from fairgan_keras.auditing.findings import MET, MISSED, UNDECIDED, as_json, verdict_on
@@ -65,6 +66,8 @@ class Evidence:
             f"On {self.rows:,} held-out rows: {'accuracy' if self.criterion else 'R²'} "
             f"{self.score:.3f}, and a gap ({measure}) of {interval(as_json(self.gap))}."
         )
+        if len(self.audit["groups"]) > 2 and (pair := self._furthest_apart()):
+            lines.append(f"The gap is that between {pair[0]} and {pair[1]}.")
         for outcome, ratio in self.ratios.items():
             lines.append(f"The ratio of the rates of “{outcome}” is {interval(as_json(ratio))}.")
         return "\n".join(lines)
@@ -75,6 +78,18 @@ class Evidence:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         return cls(**{**stored, "audits": [Audit(figures) for figures in stored["audits"]]})
+
+    def _furthest_apart(self) -> list[str]:
+        """The two groups behind the gap, if the audit lists the rates that it is a gap in."""
+        parity = self.criterion == "demographic_parity"
+        kinds = ["selection_rate"] if parity else ["true_positive_rate", "false_positive_rate"]
+        names, rows = self.audit["groups"], self.audit["group_rows"]
+        for outcome in self.audit["outcomes"].values() if self.criterion else ():
+            for rates in (pd.Series([rate.value for rate in outcome[kind]]) for kind in kinds):
+                if self.gap.value > 0 and np.isclose(rates.max() - rates.min(), self.gap.value):
+                    ends = sorted([int(rates.argmin()), int(rates.argmax())])
+                    return [f"“{names[end]}” ({rows[end]:,} rows)" for end in ends]
+        return []
 
     def _gap_in(self, audit: Audit) -> Interval:
         if not audit["rows"]:

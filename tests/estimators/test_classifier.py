@@ -214,3 +214,13 @@ def test_a_mistake_is_named(settings, groups, message, loans):
         FairClassifier(**settings).fit(
             X, np.where(merit > 0, "approved", "denied"), sensitive_features=groups
         )
+
+
+@pytest.mark.parametrize("criterion", ["demographic_parity", "equal_opportunity"])
+def test_the_evidence_names_the_two_groups_behind_the_gap(criterion, loans):
+    X, merit, s = loans(3000)
+    model = FairClassifier(criterion, None, steps=60).fit(X, merit > 0, sensitive_features=s)
+    counted = (merit > 0) | (criterion == "demographic_parity")
+    rates = pd.Series(model.predict(X))[counted].groupby(s).mean()
+    ends = [f"“{x}” ({sum(s == x):,} rows)" for x in sorted([rates.idxmin(), rates.idxmax()])]
+    assert " and ".join(ends) in str(model.evaluate(X, merit > 0, sensitive_features=s))
