@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifierCV
 from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -41,7 +41,7 @@ class Judge:
             )
         features = np.concatenate([inception.features(images) for images in examples.values()])
         groups = np.repeat(np.arange(len(sizes)), list(sizes.values()))
-        linear = LogisticRegression(C=0.01, class_weight="balanced", max_iter=1000)
+        linear = RidgeClassifierCV(np.logspace(2, 4, 5), class_weight="balanced")
         model = make_pipeline(StandardScaler(), linear)
         confusion = confusion_matrix(groups, cross_val_predict(model, features, groups, cv=10))
         model.fit(features, groups)
