@@ -98,5 +98,5 @@ def test_the_reconstruction_loss():
     # One wrong pixel of four, wrong in one channel of three.
     decoded = np.zeros((1, 2, 2, 3), "float32")
     decoded[0, 0, 0, 0] = 3
-    loss = fashion.reconstruction_loss(np.zeros_like(decoded), decoded, edge_weight=10)
-    np.testing.assert_allclose(loss, [9 / 12 + 10 * (1 / 2 + 1 / 2)])
+    loss = fashion.ReconstructionLoss(edge_weight=10)(np.zeros_like(decoded), decoded)
+    np.testing.assert_allclose(loss, 9 / 12 + 10 * (1 / 2 + 1 / 2))

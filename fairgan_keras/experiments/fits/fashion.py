@@ -89,25 +89,34 @@ def build_model(settings: FashionSettings) -> EqualizedOddsModel:
     rate = rising_then_falling(settings.learning_rate, settings.steps)
     model.compile(
         keras.optimizers.Adam(rate, beta_1=0.7, beta_2=0.99),
-        partial(reconstruction_loss, edge_weight=settings.edge_weight),
+        ReconstructionLoss(settings.edge_weight),
         critic_optimizer=keras.optimizers.Adam(settings.critic_learning_rate, beta_1=0.5),
     )
     return model
 
 
-def reconstruction_loss(original: Any, decoded: Any, edge_weight: float) -> Any:
+class ReconstructionLoss(keras.Loss):
     """The squared error of the pixels, and of the steps in brightness between neighbours.
 
     The first term asks for the colour. The second keeps the collars, buttons and prints that the
     first alone lets blur.
     """
-    error = original - decoded
-    brightness = ops.mean(error, axis=-1, keepdims=True)
-    pixels, down, across = (
-        ops.mean(ops.square(each), axis=(1, 2, 3))
-        for each in (error, ops.diff(brightness, axis=1), ops.diff(brightness, axis=2))
-    )
-    return pixels + edge_weight * (down + across)
+
+    def __init__(self, edge_weight: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.edge_weight = edge_weight
+
+    def call(self, original: Any, decoded: Any) -> Any:
+        error = original - decoded
+        brightness = ops.mean(error, axis=-1, keepdims=True)
+        pixels, down, across = (
+            ops.mean(ops.square(each), axis=(1, 2, 3))
+            for each in (error, ops.diff(brightness, axis=1), ops.diff(brightness, axis=2))
+        )
+        return pixels + self.edge_weight * (down + across)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "edge_weight": self.edge_weight}
 
 
 def batches(
