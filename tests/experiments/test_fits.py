@@ -77,7 +77,9 @@ def test_frozen_layers_are_trained_once_and_serve_each_row_its_own_features(monk
     frozen = keras.saving.load_model(run.pretraining.folder / "frozen.keras")
     assert frozen.get_layer("Conv1_norm").moving_mean.numpy().max() > 0
     assert frozen.get_layer("Conv1").dtype_policy.name == precision
-    train, test = (frozen(part.X).numpy() for part in split("noise", 0, "standard", False))
+    # As a graph: in bfloat16, fused operations round otherwise than eager ones.
+    parts = split("noise", 0, "standard", False)
+    train, test = (frozen.predict(part.X, verbose=0).astype(np.float32) for part in parts)
     centred = train - train.mean(axis=0)
     expected = 10 * (test - train.mean(axis=0)) / np.sqrt(np.mean(np.sum(centred**2, axis=1)))
     np.testing.assert_allclose(features, expected, atol=0.02 * np.abs(features).max())

@@ -55,8 +55,8 @@ def assert_same(first, second, **tolerance):
         (lambda: None, 0.0, (0.45, 1)),
         (Wasserstein, 2.0, (0, 0.1)),
         (ExactWasserstein, 2.0, (0, 0.1)),
-        # At a weight that closed the gap, this adversary would flatten so small a model.
-        (Jensen, 0.5, (0, 0.35)),
+        # At twice this weight, the adversary flattens so small a model in two seeds of five.
+        (Jensen, 0.25, (0, 0.2)),
     ],
 )
 def test_the_penalty_closes_the_gap_and_keeps_what_is_fair(divergence, weight, gaps):
