@@ -17,7 +17,8 @@ def start_backend(threads: int) -> None:
         "KERAS_BACKEND": "tensorflow",
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "TF_NUM_INTRAOP_THREADS": str(threads),
-        "TF_NUM_INTEROP_THREADS": "1",
+        # A layer's two gradients are independent, and small layers cannot each fill the cores.
+        "TF_NUM_INTEROP_THREADS": str(min(threads, 2)),
         # Several workers may share one GPU.
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     }

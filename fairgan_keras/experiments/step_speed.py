@@ -5,6 +5,7 @@ import timeit
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import matmul
 from typing import Any
 
 import joblib
@@ -17,7 +18,7 @@ from fairgan_keras.experiments.fashion_runs import FashionSettings
 from fairgan_keras.experiments.provenance import environment
 from fairgan_keras.experiments.runs import Settings, settings_for
 from fairgan_keras.reports.tables import show, update_csv
-from fairgan_keras.runtime import start_backend
+from fairgan_keras.runtime import fastest_precision, start_backend
 
 # The work, the form, a function that makes so many steps, and how many to time.
 Contender = tuple[str, str, Callable[[int], Any], int]
@@ -33,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         start_backend(joblib.cpu_count())
         forms = () if options.pytorch_only else (_adult, _autoencoder, _celeba)
         timings = [_time(*contender) for contenders in forms for contender in contenders()]
-        rows = pd.DataFrame([*timings, *_beside_pytorch()])
+        rows = pd.DataFrame([*timings, *_beside_pytorch()]).sort_values("work", kind="stable")
         ours = rows.groupby("work")["ms_per_step"].transform("first")
         rows["times_ours"] = rows["ms_per_step"] / ours
         details = {"cores": joblib.cpu_count(), **environment()}
@@ -61,18 +62,34 @@ def _fit(model: Any, batches: Callable[..., Any]) -> Callable[[int], Any]:
 
 
 def _beside_pytorch() -> Iterator[dict[str, Any]]:
-    """With each step's share of the rate at which this machine multiplies large matrices."""
+    """With each step's share of the rate at which this machine multiplies float32 matrices."""
     from fairgan_keras.experiments.peers import pytorch
 
-    square = np.ones((3000, 3000), np.float32)
-    best_rate = 2 * 3000**3 / min(timeit.repeat(lambda: square @ square, number=1, repeat=4))
-    for work, train, step, steps in _image_steps():
-        operations = pytorch.operations_in(step)
-        for form, run in (("Keras", train), ("PyTorch", partial(_repeated, step))):
-            row = _time(work, form, run, steps)
-            yield row | {
-                "percent_of_matrix_rate": 1e5 * operations / row["ms_per_step"] / best_rate
-            }
+    best_rate = _matrix_rate()
+    # First the precision that the commands choose on this processor.
+    for precision in dict.fromkeys([fastest_precision(), "float32"]):
+        for work, train, step, steps in _image_steps(precision):
+            forms = {f"Keras, {precision}": train}
+            if precision == "float32":
+                forms["PyTorch"] = partial(_repeated, step)
+            for form, run in forms.items():
+                row = _time(work, form, run, steps)
+                rate = 1000 * pytorch.operations_in(step) / row["ms_per_step"]
+                yield row | {"percent_of_matrix_rate": 100 * rate / best_rate}
+
+
+def _matrix_rate(side: int = 3000) -> float:
+    """Operations a second in the quickest of three libraries. None is so on every processor."""
+    import keras
+    import torch
+
+    squares = (
+        np.ones((side, side), np.float32),
+        torch.ones(side, side),
+        keras.ops.ones((side, side)),
+    )
+    seconds = (timeit.repeat(partial(matmul, each, each), number=1, repeat=5) for each in squares)
+    return 2 * side**3 / min(map(min, seconds))
 
 
 def _repeated(step: Callable[[], None], steps: int) -> None:
@@ -80,11 +97,11 @@ def _repeated(step: Callable[[], None], steps: int) -> None:
         step()
 
 
-def _image_steps() -> Iterator[tuple[str, Callable[[int], Any], Callable[[], None], int]]:
+def _image_steps(precision: str) -> Iterator[tuple[str, Callable[[int], Any], Any, int]]:
     import keras
 
     from fairgan_keras import networks
-    from fairgan_keras.experiments.fits import fashion
+    from fairgan_keras.experiments.fits import benchmarks, fashion
     from fairgan_keras.experiments.peers import pytorch
     from fairgan_keras.generation.recipes import PRESETS
     from fairgan_keras.generation.training import build_gan
@@ -97,27 +114,27 @@ def _image_steps() -> Iterator[tuple[str, Callable[[int], Any], Callable[[], Non
 
     random = np.random.default_rng(0)
     faces, (y, s) = random.random((200, 64, 64, 3), np.float32), random.integers(2, size=(2, 200))
-    model = DemographicParityModel(networks.celeba_classifier(), Wasserstein())
+    model = DemographicParityModel(benchmarks.celeba_network(precision), Wasserstein())
     model.compile(keras.optimizers.Adam(1e-4), "binary_crossentropy")
     train = _fit(model, partial(group_batches, faces, y, s, batch_size=16, shared_draw=True))
     step = pytorch.penalized_step(model.predictor, networks.wasserstein_critic(1), 1, 16, 10)
-    yield "The CelebA classifier, 32 faces", train, step, 3
+    yield "The CelebA classifier, 32 faces", train, step, 10
 
-    settings = FashionSettings(precision="float32")
+    settings = FashionSettings(precision=precision)
     model = fashion.build_model(settings)
     train = _fit(model, partial(fashion.batches, settings, faces[:, :28, :28], y, s))
     step = pytorch.penalized_step(
         model.transform, networks.image_critic(), 2, settings.batch_size, 1
     )
-    yield "The auto-encoder, 8 garments", train, step, 10
+    yield "The auto-encoder, 8 garments", train, step, 30
 
-    recipe, stored = PRESETS["cpu"], (255 * faces).astype(np.uint8)
+    recipe, stored = replace(PRESETS["cpu"], precision=precision), (255 * faces).astype(np.uint8)
     gan = build_gan(recipe)
     train = _fit(gan, partial(gan_batches, stored, stored, batch_size=recipe.batch_size))
     step = pytorch.gan_step(
         gan.generator, gan.discriminator, recipe.batch_size, recipe.reference_weight
     )
-    yield "The fair GAN, 16 faces", train, step, 30
+    yield "The fair GAN, 16 faces", train, step, 100
 
 
 def _adult() -> Iterator[Contender]:

@@ -149,13 +149,18 @@ def _network(seed: int, train: Part, precision: str) -> keras.Sequential:
     keras.utils.set_random_seed(seed)
     if train.X.ndim == 2:
         return table_classifier(train.X.shape[1])
+    layers = celeba_network(precision).layers
+    return keras.Sequential(
+        [keras.Input(train.X.shape[1:]), keras.layers.Rescaling(1 / 255), *layers]
+    )
+
+
+def celeba_network(precision: str) -> keras.Sequential:
     network = celeba_classifier()
     # The dense layers and the critics stay in float32: bfloat16 has too few digits for a score.
     for layer in network.layers[: network.layers.index(network.get_layer("Flat0"))]:
         layer.dtype_policy = precision
-    return keras.Sequential(
-        [keras.Input(train.X.shape[1:]), keras.layers.Rescaling(1 / 255), *network.layers]
-    )
+    return network
 
 
 def _model_at_start(run: Run, network: keras.Sequential) -> PenalizedModel:
