@@ -70,14 +70,14 @@ class TableEncoder:
             column, block = _learn_column(name, values, targets, width)
             columns.append(column)
             blocks.append(block)
-            if (size := size + block.size) > MOST_ENCODED_BYTES:
+            if (size := size + len(values) * block.shape[1]) > MOST_ENCODED_BYTES:
                 raise ValueError(
                     f"The table would take over {MOST_ENCODED_BYTES // 10**9} GB once encoded. "
                     "Fit on a sample of its rows."
                 )
         if not columns:
             raise ValueError(f"No column is left to learn from; these were ignored: {ignored}.")
-        return cls(columns, ignored), np.hstack(blocks)
+        return cls(columns, ignored), _joined(table, columns, blocks)
 
     def encode(self, table: Table) -> Bytes:
         if isinstance(table, pd.DataFrame) and (
@@ -169,6 +169,7 @@ def _reason_to_ignore(values: pd.Series, groups: Categories | None) -> str:
 def _learn_column(
     name: Any, values: pd.Series, targets: Floats, width: int
 ) -> tuple[Column, Bytes]:
+    """With the bytes of every row for a category, and of the first for any other column."""
     if values.dtype.kind == "f":
         column = Column(name, "number", [NumberCode.learn(values.to_numpy(), targets, width)])
     elif spellings.looks_like_dates(values):
@@ -178,8 +179,21 @@ def _learn_column(
     else:
         code, block = CategoryCode.learn(values, targets, max(width, 16))
         return Column(name, "category", [code]), block
-    chunks = (values.iloc[start : start + _CHUNK] for start in range(0, len(values), _CHUNK))
-    return column, np.concatenate([column.encode(chunk) for chunk in chunks])
+    return column, column.encode(values.iloc[:1])
+
+
+def _joined(table: Table, columns: list[Column], blocks: list[Bytes]) -> Bytes:
+    """Numbers take most of the bytes, so they are written in place and never held twice."""
+    ends = np.cumsum([block.shape[1] for block in blocks])
+    joined = np.empty((table.shape[0], ends[-1]), np.uint8)
+    for column, block, part in zip(columns, blocks, np.hsplit(joined, ends[:-1]), strict=True):
+        if column.kind == "category":
+            part[:] = block
+            continue
+        values = _typed(column_of(table, column.name))
+        for start in range(0, len(values), _CHUNK):
+            part[start : start + _CHUNK] = column.encode(values.iloc[start : start + _CHUNK])
+    return joined
 
 
 def _finite(values: pd.Series) -> Floats:

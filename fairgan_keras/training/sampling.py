@@ -164,7 +164,7 @@ def _shares(weights: Any) -> Any:
 
 
 def _take(values: Any, rows: Any) -> Any:
-    return keras.tree.map_structure(lambda part: ops.take(part, rows, axis=0), values)
+    return keras.tree.map_structure(lambda part: backend.take_rows(part, rows), values)
 
 
 def _strata(

@@ -78,3 +78,13 @@ def test_a_second_epoch_draws_on_from_the_first_as_a_resumed_fit_would():
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         group_batches(**{"X": X, "y": Y, "sensitive_features": S, **change})
+
+
+def test_an_array_too_large_to_copy_gives_the_same_draws():
+    wide = np.zeros((len(X), 30_000), "float32")
+    wide[:, :1] = X
+    options = {"steps": 2, "batch_size": 4, "critic_steps": 2}
+    small, large = (epoch(group_batches(each, Y, S, **options)) for each in (X, wide))
+    for (expected, *_), (found, *_) in zip(small, large, strict=True):
+        for name in ("inputs", "critic_inputs"):
+            np.testing.assert_array_equal(found[name][..., :1], expected[name])

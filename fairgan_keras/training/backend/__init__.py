@@ -13,6 +13,8 @@
 `stream(draw, arrays, steps, first_step)`
     Makes data for `fit` from a compiled `draw(arrays, step)`, with `steps` batches an epoch.
     The step number runs on across epochs.
+`take_rows(values, rows)`
+    Picks rows of one of those arrays, inside `draw`.
 `host_stream(draw, steps, optimizer)`
     The same from a `draw(step)` in NumPy, where `step` is the optimiser's count.
 `prepare_to_fit(model, data)`
@@ -41,6 +43,7 @@ repeat = _seam.repeat
 replicas = _seam.replicas
 integers = _seam.integers
 stream = _seam.stream
+take_rows = _seam.take_rows
 host_stream = _seam.host_stream
 prepare_to_fit = _seam.prepare_to_fit
 on_all_accelerators = _seam.on_all_accelerators

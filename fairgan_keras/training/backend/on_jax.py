@@ -58,6 +58,10 @@ def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step:
     return _Stream(functools.partial(jax.jit(draw), jax.device_put(arrays)), steps, first_step)
 
 
+def take_rows(values: Any, rows: Any) -> Any:
+    return values[rows]
+
+
 def host_stream(draw: Callable[[int], Any], steps: int, optimizer: Any) -> Any:
     return _Stream(draw, steps, int(optimizer.iterations.numpy()))
 

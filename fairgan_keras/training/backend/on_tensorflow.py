@@ -8,6 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+_MOST_BYTES_COPIED = 100 * 10**6
+
 
 def train_step(step: Callable[..., Any]) -> Callable[..., Any]:
     # No step branches on a tensor, and AutoGraph's rewriting of the source takes seconds.
@@ -41,8 +43,13 @@ def integers(shape: tuple[int, ...], seed: Any, step: Any) -> Any:
 
 
 def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step: int) -> Any:
+    # TensorFlow would hold up to three copies of an array. A large one stays where it is.
+    def placed(array: Any) -> Any:
+        large = array.ndim > 1 and array.nbytes > _MOST_BYTES_COPIED
+        return array if large else tf.convert_to_tensor(array)
+
     with tf.device("CPU"):
-        tensors = keras.tree.map_structure(tf.convert_to_tensor, arrays)
+        tensors = keras.tree.map_structure(placed, arrays)
         drawn = tf.Variable(first_step, dtype=tf.int64, trainable=False)
 
     @tf.autograph.experimental.do_not_convert
@@ -52,6 +59,13 @@ def stream(draw: Callable[[Any, Any], Any], arrays: Any, steps: int, first_step:
 
     batch_at = tf.autograph.experimental.do_not_convert(lambda step: draw(tensors, step))
     return _epoch(tf.data.Dataset.from_tensors(0).flat_map(next_epoch).map(batch_at), steps)
+
+
+def take_rows(values: Any, rows: Any) -> Any:
+    if not isinstance(values, np.ndarray):
+        return tf.gather(values, rows)
+    taken = tf.numpy_function(values.__getitem__, [rows], values.dtype, stateful=False)
+    return tf.ensure_shape(taken, (*rows.shape, *values.shape[1:]))
 
 
 def host_stream(draw: Callable[[int], Any], steps: int, optimizer: Any) -> Any:
