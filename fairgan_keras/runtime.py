@@ -3,9 +3,11 @@
 import functools
 import gc
 import importlib
+import io
 import logging
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +32,12 @@ def start_backend(threads: int) -> None:
 
     import_backend_quietly()
     logging.getLogger("tensorflow").addFilter(_is_not_about_retracing)
+
+
+def print_utf8() -> None:
+    """Output that is redirected on Windows, or in an ASCII locale, could not show a table."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def import_backend_quietly() -> None:

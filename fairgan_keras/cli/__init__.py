@@ -10,13 +10,14 @@ from collections.abc import Sequence
 
 from fairgan_keras.cli import outputs
 from fairgan_keras.cli.arguments import parser
-from fairgan_keras.runtime import without_collecting
+from fairgan_keras.runtime import print_utf8, without_collecting
 
 
 def run() -> None:
     """`main` as the whole of a process."""
     # A polite kill then clears up its partial files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    print_utf8()
     status = main()
     # Otherwise Python spends a second of its exit on taking TensorFlow apart.
     gc.freeze()

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fairgan_keras.data import DataUnavailableError
 from fairgan_keras.experiments.runs import LOADERS, benchmark
+from fairgan_keras.runtime import print_utf8
 from fairgan_keras.storage import check_writable
 
 TABLES = ["adult", "bank"]
@@ -57,6 +58,7 @@ def positive_number(text: str) -> int:
 @contextmanager
 def writing_to(out: Path) -> Iterator[None]:
     """Find out before training whether `out` can be written, and end failures with a sentence."""
+    print_utf8()
     try:
         check_writable(out)
         yield

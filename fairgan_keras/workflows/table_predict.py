@@ -23,11 +23,13 @@ def run(file: TableFile, options: Namespace) -> int:
     model = load(options.model)
     if not hasattr(model, "feature_names_in_"):
         raise ValueError(f"{options.model} was fitted on an array, so it knows no column names.")
-    rows, defused, unseen = 0, 0, Counter[str]()
+    rows, defused, unseen, filled = 0, 0, Counter[str](), Counter[str]()
+    always_known = _always_known(model)
     with replacing(options.out) as draft, draft.open("w", encoding="utf-8", newline="") as out:
         for chunk in file.chunks():
             inputs = _inputs(model, file, chunk)
             unseen.update(model.unseen_categories(inputs))
+            filled.update(inputs[always_known].isna().sum().to_dict())
             answers = _answers(model, inputs)
             names = [_free_name(name, chunk) for name in answers]
             chunk = chunk.assign(**dict(zip(names, answers.values(), strict=True)))
@@ -42,6 +44,11 @@ def run(file: TableFile, options: Namespace) -> int:
     said += [
         f"In {count:,} of the rows, “{name}” holds a category that is new or was rare in training."
         for name, count in unseen.items()
+    ]
+    said += [
+        f"In {count:,} of the rows, “{name}” is empty, as it never was in training. "
+        "Its median was taken."
+        for name, count in (+filled).items()
     ]
     if defused:
         said.append(f"{defused:,} cells that a spreadsheet would run as formulas now start with '.")
@@ -61,6 +68,11 @@ def _inputs(model: Any, file: TableFile, chunk: pd.DataFrame) -> pd.DataFrame:
             for name, each in found.items()
         }
     )
+
+
+def _always_known(model: Any) -> list[str | int]:
+    columns = model.encoder_.columns if isinstance(model.encoder_, TableEncoder) else []
+    return [x.name for x in columns if x.kind == "number" and not x.codes[0].marks_missing]
 
 
 def _answers(model: Any, inputs: pd.DataFrame) -> dict[str, Any]:

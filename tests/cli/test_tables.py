@@ -172,3 +172,22 @@ def test_audit_and_predict_do_not_import_tensorflow(fitted, tmp_path):
         "assert not {'tensorflow', 'keras'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True)
+
+
+def test_predict_counts_the_numbers_that_it_had_to_fill_in(people, fitted, tmp_path, capsys):
+    people[:10].assign(age=[None] * 3 + [40] * 7).to_csv(tmp_path / "in.csv", index=False)
+    assert run("predict {} {} --out {}", fitted[1], tmp_path / "in.csv", tmp_path / "out.csv") == 0
+    said = capsys.readouterr().out
+    assert "In 3 of the rows, “age” is empty" in said
+    assert said.count("is empty") == 1
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_a_table_is_printed_whatever_the_locale(encoding, fitted):
+    command = ["audit", fitted[0], "--sensitive=sex", "--prediction=income"]
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "fairgan_keras", *command],
+        cwd=Path(__file__).parents[2],
+        env={**os.environ, "PYTHONIOENCODING": encoding},
+    )
+    assert "“Female” gets “high”" in printed.decode("utf-8")
