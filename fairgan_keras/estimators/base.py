@@ -3,6 +3,7 @@
 import gc
 import numbers
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -44,6 +45,7 @@ class FairEstimator(BaseEstimator):
     use_sensitive: bool
     missing_group: str
     random_state: Any
+    verbose: bool
 
     def fit(
         self,
@@ -55,11 +57,12 @@ class FairEstimator(BaseEstimator):
         X_val: Any = None,
         y_val: ArrayLike | None = None,
         sensitive_features_val: Any = None,
+        callbacks: Sequence[Any] = (),
     ) -> Self:
         """Train, and measure the result on `X_val`, or else on rows that are held out of X.
 
         `sensitive_features` holds each row's group, or names columns of X. `sample_weight`
-        weighs the loss; the gaps count every person once.
+        weighs the loss; the gaps count every person once. `callbacks` are Keras'.
         """
         self._check_parameters()
         table = as_table(X)
@@ -99,13 +102,12 @@ class FairEstimator(BaseEstimator):
         )
         encoded = isinstance(self.encoder_, TableEncoder)
         given_weights = None if sample_weight is None else weights[used]
+        watchers = {"callbacks": list(callbacks), "verbose": int(self.verbose)}
         with building(seed), without_retracing_warnings():
-            predictor = self._train(
-                Problem(inputs, encoded, targets[used], codes, None, given_weights, plan, seed)
-            )
-        self.predictor_ = predictor
+            given = inputs, encoded, targets[used], codes, None, given_weights
+            self.predictor_ = self._train(Problem(*given, plan, seed, watchers))
         if inputs.nbytes > _BYTES_WORTH_COLLECTING:
-            # TensorFlow's copy of the rows hangs in reference cycles, which Python is slow to find.
+            # TensorFlow keeps the rows in reference cycles, which Python is slow to find.
             gc.collect()
 
         self.evidence_: Evidence | None = None

@@ -54,6 +54,7 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
         use_sensitive: bool = False,
         missing_group: str = "error",
         random_state: Any = 0,
+        verbose: bool = False,
     ) -> None:
         self.criterion = criterion
         self.max_gap = max_gap
@@ -71,6 +72,7 @@ class FairClassifier(ClassifierMixin, LabelledEstimator):
         self.use_sensitive = use_sensitive
         self.missing_group = missing_group
         self.random_state = random_state
+        self.verbose = verbose
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """A column for each of `classes_`. A constraint bends these away from true chances."""

@@ -60,5 +60,5 @@ def train(
         loss_weight=problem.weights,
         seed=problem.seed,
     )
-    if not np.isfinite(model.fit(batches, verbose=0).history["loss"]).all():
+    if not np.isfinite(model.fit(batches, **problem.watchers).history["loss"]).all():
         raise FloatingPointError("Training diverged. Try a smaller learning_rate.")

@@ -55,6 +55,8 @@ class Problem:
     weights: NDArray[np.float64] | None
     plan: Plan
     seed: int
+    # Arguments of Keras' `fit`.
+    watchers: dict[str, Any]
 
     @property
     def cell_sizes(self) -> NDArray[np.intp]:

@@ -49,6 +49,7 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
         use_sensitive: bool = False,
         missing_group: str = "error",
         random_state: Any = 0,
+        verbose: bool = False,
     ) -> None:
         self.max_gap = max_gap
         self.penalty_weight = penalty_weight
@@ -61,6 +62,7 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
         self.use_sensitive = use_sensitive
         self.missing_group = missing_group
         self.random_state = random_state
+        self.verbose = verbose
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         predictions = self._outputs(X) * self.target_scale_ + self.target_mean_

@@ -45,6 +45,7 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
         use_sensitive: bool = False,
         missing_group: str = "error",
         random_state: Any = 0,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.criterion = criterion
@@ -59,6 +60,7 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
         self.use_sensitive = use_sensitive
         self.missing_group = missing_group
         self.random_state = random_state
+        self.verbose = verbose
 
     def transform(self, X: Any) -> NDArray[np.float64]:
         return self._outputs(X)

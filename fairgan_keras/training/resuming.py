@@ -32,23 +32,32 @@ def fit_resumably(
             raise OSError(f"{checkpoint} is damaged. Delete it to train from the start.") from error
     done = int(model.optimizer.iterations.numpy())
     if done < steps:
-        saving = _Checkpoints(checkpoint, lambda step: report((done + step) / steps))
         data = batches(steps=steps - done, first_step=done)
-        model.fit(data, callbacks=[*callbacks, saving], verbose=0)
+        own = Progress(report, done), _Checkpoints(checkpoint)
+        model.fit(data, callbacks=[*callbacks, *own], verbose=0)
+
+
+class Progress(keras.callbacks.Callback):
+    """Tells `report` what fraction of a one-epoch fit is done, every two seconds at most."""
+
+    def __init__(self, report: Callable[[float], None], earlier_steps: int = 0) -> None:
+        super().__init__()
+        self.report, self.earlier_steps, self.next_report = report, earlier_steps, 0.0
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if (now := time.monotonic()) > self.next_report:
+            steps = self.earlier_steps + self.params["steps"]
+            self.report(min((self.earlier_steps + batch + 1) / steps, 1))
+            self.next_report = now + 2
 
 
 class _Checkpoints(keras.callbacks.Callback):
-    def __init__(self, path: Path, report: Callable[[int], None]) -> None:
+    def __init__(self, path: Path) -> None:
         super().__init__()
-        self.path, self.report = path, report
-        self.next_report, self.next_save = 0.0, time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
+        self.path, self.next_save = path, time.monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        now = time.monotonic()
-        if now > self.next_report:
-            self.report(batch + 1)
-            self.next_report = now + 2
-        if now > self.next_save:
+        if (now := time.monotonic()) > self.next_save:
             self.on_train_end()
             # A large model is saved less often, so that saving stays a small share of the time.
             took = time.monotonic() - now

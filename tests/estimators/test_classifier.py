@@ -15,6 +15,7 @@ from fairgan_keras import FairClassifier, FairnessWarning, load, metrics
 from fairgan_keras.data import load_adult
 from fairgan_keras.estimators.predictors import DenseStack
 from fairgan_keras.networks.defaults import table_body
+from fairgan_keras.training.resuming import Progress
 
 
 def on_new_rows(model, loans, label=lambda merit: merit > 0, **population):
@@ -224,3 +225,13 @@ def test_the_evidence_names_the_two_groups_behind_the_gap(criterion, loans):
     rates = pd.Series(model.predict(X))[counted].groupby(s).mean()
     ends = [f"“{x}” ({sum(s == x):,} rows)" for x in sorted([rates.idxmin(), rates.idxmax()])]
     assert " and ".join(ends) in str(model.evaluate(X, merit > 0, sensitive_features=s))
+
+
+def test_a_fit_can_be_watched(loans, capsys):
+    X, merit, s = loans(500)
+    fractions = []
+    model = FairClassifier(max_gap=None, steps=400, verbose=True)
+    model.fit(X, merit > 0, sensitive_features=s, callbacks=[Progress(fractions.append)])
+    # A table takes 200 steps at a time.
+    assert fractions[0] == 0.5
+    assert "400/400" in capsys.readouterr().out

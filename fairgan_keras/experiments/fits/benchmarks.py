@@ -23,7 +23,7 @@ from fairgan_keras.training import (
     group_batches,
 )
 from fairgan_keras.training.penalized_model import PenalizedModel
-from fairgan_keras.training.resuming import fit_resumably
+from fairgan_keras.training.resuming import Progress, fit_resumably
 from fairgan_keras.training.schedules import rising_then_falling
 
 _FEATURE_LENGTH = 10
@@ -77,7 +77,7 @@ def _fit_ours(run: Run) -> Result:
     with warnings.catch_warnings():
         # The table shows the gap that was reached.
         warnings.simplefilter("ignore", FairnessWarning)
-        model.fit(train.X, train.y, sensitive_features=train.s)
+        model.fit(train.X, train.y, sensitive_features=train.s, callbacks=[Progress(run.report)])
     return score(held_out, *model.predict_with_scores(held_out.X))
 
 
