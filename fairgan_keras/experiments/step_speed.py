@@ -39,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         rows["times_ours"] = rows["ms_per_step"] / ours
         details = {"cores": joblib.cpu_count(), **environment()}
         update_csv(out / "step_speed.csv", rows.assign(**details), ["work"])
-        show(rows.round(1).astype(str), f"The median of {_TIMINGS} timings")
+        show(rows.round(1).astype(str).fillna(""), f"The median of {_TIMINGS} timings")
 
 
 def _time(work: str, form: str, train: Callable[[int], Any], steps: int) -> dict[str, Any]:
