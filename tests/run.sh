@@ -7,4 +7,4 @@ cd "$root"
 "$python" -m ruff format --check .
 "$python" -m mypy
 .venv/bin/lint-imports
-"$python" -m pytest --numprocesses 2 "$@"
+OMP_NUM_THREADS=1 "$python" -m pytest --numprocesses 2 --dist worksteal "$@"

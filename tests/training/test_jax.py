@@ -16,7 +16,8 @@ def test_the_same_tests_pass_on_jax_without_tensorflow(module):
     )
     run = subprocess.run(
         [sys.executable, "-c", code, "-q", *map(Path(__file__).with_name, module.split())],
-        env={**os.environ, "KERAS_BACKEND": "jax"},
+        # These fits are so short that compiling is most of their time.
+        env={**os.environ, "KERAS_BACKEND": "jax", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"},
         capture_output=True,
         text=True,
     )
