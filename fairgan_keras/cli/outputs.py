@@ -39,11 +39,11 @@ def _lock(path: Path, locks: ExitStack) -> None:
     from filelock import FileLock, Timeout
 
     # Not beside the output, where the lock's file would stay behind.
-    name = hashlib.sha256(os.fsencode(f"{os.path.expanduser('~')} {path.resolve()}")).hexdigest()[
-        :16
-    ]
+    digest = hashlib.sha256(os.fsencode(f"{os.path.expanduser('~')} {path.resolve()}"))
+    lock_file = Path(tempfile.gettempdir(), f"fairgan-{digest.hexdigest()[:16]}.lock")
     try:
-        locks.enter_context(FileLock(Path(tempfile.gettempdir(), f"fairgan-{name}.lock"), 0))
+        # A process that was just killed holds its lock until its memory is freed.
+        locks.enter_context(FileLock(lock_file, timeout=2))
     except Timeout:
         raise OSError(f"Another process is writing {path}.") from None
 

@@ -3,6 +3,8 @@ import json
 import os
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,8 @@ import pandas as pd
 import pytest
 
 from fairgan_keras import load
-from fairgan_keras.cli import main
+from fairgan_keras.cli import main, outputs
+from fairgan_keras.cli.arguments import parser
 from fairgan_keras.data import load_adult
 from fairgan_keras.workflows import table_predict
 
@@ -158,6 +161,20 @@ def test_a_second_writer_is_refused_while_the_first_works(fitted, tmp_path, monk
     assert "Another process is writing" in capsys.readouterr().err
     monkeypatch.undo()
     assert run(*command) == 0
+
+
+def test_a_writer_that_is_just_ending_is_waited_for(fitted, tmp_path):
+    command = ["predict", str(fitted[1]), str(fitted[0]), f"--out={tmp_path / 'out.csv'}"]
+    holding = threading.Event()
+
+    def hold():
+        with outputs.reserved(parser().parse_args(command)):
+            holding.set()
+            time.sleep(0.2)
+
+    threading.Thread(target=hold).start()
+    assert holding.wait(60)
+    assert main(command) == 0
 
 
 def test_audit_and_predict_do_not_import_tensorflow(fitted, tmp_path):
