@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fairgan_keras.auditing import text as audit_text
 from fairgan_keras.metrics.gaps import Interval
-from fairgan_keras.reports import audit_text
 from fairgan_keras.storage import write_text
 from fairgan_keras.validation import check_criterion
 
@@ -51,7 +51,7 @@ class Audit:
     def to_html(self, notes: tuple[str, ...] = ()) -> str:
         """One page that needs no other file. `notes` are sentences to put at its top."""
         # Matplotlib is slow to import, and only the page needs it.
-        from fairgan_keras.reports import audit_page
+        from fairgan_keras.auditing import page as audit_page
 
         return audit_page.page(self.figures, notes)
 
@@ -62,7 +62,7 @@ class Audit:
         return audit_text.as_text(self.figures)
 
     def _repr_html_(self) -> str:
-        from fairgan_keras.reports import audit_page
+        from fairgan_keras.auditing import page as audit_page
 
         return audit_page.fragment(self.figures)
 

@@ -48,7 +48,7 @@ def _work(options: Namespace) -> int:
         work = getattr(importlib.import_module(f"fairgan_keras.workflows.{module}"), function)
     if "table" not in options:
         return work(options)
-    from fairgan_keras.data.table_files import TableFile
+    from fairgan_keras.tabular.files import TableFile
 
     file = TableFile(options.table, not options.no_header, options.decimal, options.sheet)
     status = work(file, options)

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fairgan_keras.data.benchmarks import Benchmark
-from fairgan_keras.data.image_folders import cached_images, files_under
 from fairgan_keras.data.sources import DataUnavailableError, data_folders
+from fairgan_keras.images.folders import cached_images, files_under
 from fairgan_keras.storage import cache_dir
 
 SIDE = 64

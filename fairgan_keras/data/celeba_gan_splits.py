@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from fairgan_keras.data.celeba import load_faces
-from fairgan_keras.data.image_sets import Subset
 from fairgan_keras.data.sources import DataUnavailableError
+from fairgan_keras.images.sets import Subset
 
 GROUPS = ("female", "male")
 _BIASED, _REFERENCE, _KEPT = (60_756, 6_751), (3_375, 3_375), (2_720, 2_720)

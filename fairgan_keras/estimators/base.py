@@ -16,14 +16,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fairgan_keras import validation
 from fairgan_keras.auditing import Audit
 from fairgan_keras.auditing.findings import MISSED
-from fairgan_keras.data import table_encoding
-from fairgan_keras.data.table_encoding import Table, TableEncoder, column_names, column_of
 from fairgan_keras.estimators.evidence import Evidence, FairnessWarning
 from fairgan_keras.estimators.groups import find_groups, held_out, names_columns
 from fairgan_keras.estimators.inputs import RawInputs, as_table, rows_of
 from fairgan_keras.estimators.plans import Plan, Problem
 from fairgan_keras.estimators.predictors import Predictor
 from fairgan_keras.runtime import import_backend_quietly, without_retracing_warnings
+from fairgan_keras.tabular import encoding
+from fairgan_keras.tabular.encoding import Table, TableEncoder, column_names, column_of
 from fairgan_keras.validation import Categories
 
 _ROWS_AT_A_TIME = 50_000
@@ -89,7 +89,7 @@ class FairEstimator(BaseEstimator):
         self.groups_ = [] if groups is None else list(map(validation.group_name, groups.names))
 
         import_backend_quietly()
-        from fairgan_keras.training.scopes import building
+        from fairgan_keras.training.building import building
 
         copies = None if groups is None or self.use_sensitive else Categories(codes, list(present))
         inputs = self._learn_encoding(rows_of(table, used), targets[used], copies, sensitive)
@@ -226,7 +226,7 @@ class FairEstimator(BaseEstimator):
         self.encoder_: TableEncoder | RawInputs
         if table.ndim > 2 or getattr(self.network, "weights", None):
             for name in column_names(table) if table.ndim == 2 and copies else []:
-                if table_encoding.copies_groups(pd.factorize(column_of(table, name))[0], copies):
+                if encoding.copies_groups(pd.factorize(column_of(table, name))[0], copies):
                     left_out[name] = "sensitive"
             self.encoder_ = RawInputs.learn(table, left_out)
             return self.encoder_.encode(table)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from fairgan_keras.auditing import Audit
 from fairgan_keras.auditing.findings import MET, MISSED, UNDECIDED, as_json, verdict_on
+from fairgan_keras.auditing.text import interval
 from fairgan_keras.metrics.gaps import Interval
-from fairgan_keras.reports.audit_text import interval
 
 
 class FairnessWarning(UserWarning):

@@ -10,7 +10,7 @@ from fairgan_keras.training import (
     EqualizedOddsModel,
     group_batches,
 )
-from fairgan_keras.training.schedules import rising_then_falling
+from fairgan_keras.training.building import rising_then_falling
 
 _CRITIC_STEPS = 3
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairgan_keras import validation
-from fairgan_keras.data.table_encoding import Table, column_names, column_of
+from fairgan_keras.tabular.encoding import Table, column_names, column_of
 from fairgan_keras.validation import Categories
 
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 30, 100_000

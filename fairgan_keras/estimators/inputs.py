@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from fairgan_keras.data.table_encoding import Table, column_names
+from fairgan_keras.tabular.encoding import Table, column_names
 from fairgan_keras.validation import MAX_ROWS
 
 MAX_IMAGE_SIDE = 1024

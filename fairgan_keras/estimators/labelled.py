@@ -10,9 +10,9 @@ from sklearn.utils import column_or_1d
 
 from fairgan_keras import validation
 from fairgan_keras.auditing.measuring import MAX_OUTCOMES
-from fairgan_keras.data import spellings
 from fairgan_keras.estimators.base import FairEstimator
 from fairgan_keras.estimators.plans import Problem
+from fairgan_keras.tabular import spellings
 from fairgan_keras.validation import Categories
 
 # Every two groups have a critic of their own in every stratum.

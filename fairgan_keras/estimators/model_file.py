@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 import fairgan_keras
-from fairgan_keras.data.table_encoding import TableEncoder
 from fairgan_keras.estimators.base import FairEstimator
 from fairgan_keras.estimators.classifier import FairClassifier
 from fairgan_keras.estimators.evidence import Evidence
@@ -24,6 +23,7 @@ from fairgan_keras.estimators.regressor import FairRegressor
 from fairgan_keras.estimators.representation import FairRepresentation
 from fairgan_keras.runtime import import_backend_quietly
 from fairgan_keras.storage import replacing
+from fairgan_keras.tabular.encoding import TableEncoder
 
 FORMAT = 1
 _RECORD, _ARRAYS = "fairgan_keras.json", "arrays.npz"

@@ -21,7 +21,7 @@ from fairgan_keras.experiments.peers import tables as peers
 from fairgan_keras.experiments.provenance import environment
 from fairgan_keras.experiments.runs import ODDS, PARITY
 from fairgan_keras.reports import benchmark
-from fairgan_keras.reports.tables import show, update_csv
+from fairgan_keras.reports.result_tables import show, update_csv
 from fairgan_keras.runtime import import_backend_quietly
 
 SETS = {

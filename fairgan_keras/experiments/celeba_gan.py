@@ -17,7 +17,7 @@ from fairgan_keras.experiments.paper import LECTURE
 from fairgan_keras.generation import recipes
 from fairgan_keras.generation.recipes import PRESETS, Recipe
 from fairgan_keras.reports import celeba_gan
-from fairgan_keras.reports.tables import show, update_csv
+from fairgan_keras.reports.result_tables import show, update_csv
 from fairgan_keras.storage import write_text
 
 SCORING = {

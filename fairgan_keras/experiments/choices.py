@@ -8,7 +8,7 @@ import pandas as pd
 from fairgan_keras.experiments import command
 from fairgan_keras.experiments.jobs import run_jobs
 from fairgan_keras.experiments.runs import ODDS, PARITY, Run, Settings
-from fairgan_keras.reports.tables import show, update_csv
+from fairgan_keras.reports.result_tables import show, update_csv
 
 _CENTRE = Settings(batch_size=64, steps=6000, scaling="standard", transform_end="dense3")
 CANDIDATES = {

@@ -8,7 +8,7 @@ from fairgan_keras.experiments.repeats import KEY, repeat_rows, summarise
 from fairgan_keras.experiments.runs import PARITY, settings_for
 from fairgan_keras.experiments.table1 import CONSTANT, with_papers_figures
 from fairgan_keras.reports import figure5
-from fairgan_keras.reports.tables import update_csv
+from fairgan_keras.reports.result_tables import update_csv
 
 # Each includes Table 1's two values, whose fits are shared with the table.
 WEIGHTS = {

@@ -12,7 +12,7 @@ from fairgan_keras.experiments.fashion_runs import FashionRun, FashionSettings
 from fairgan_keras.experiments.jobs import PROVENANCE, run_jobs
 from fairgan_keras.experiments.paper import FASHION
 from fairgan_keras.reports import figure6
-from fairgan_keras.reports.tables import show, update_csv
+from fairgan_keras.reports.result_tables import show, update_csv
 
 MODELS = ("unfair", "fair", "grey")
 _ACCURACIES = ["biased_acc", "switched_acc"]

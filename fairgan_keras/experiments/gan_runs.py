@@ -5,10 +5,10 @@ from functools import cache
 from typing import ClassVar
 
 from fairgan_keras.data.celeba_gan_splits import load_gan_splits
-from fairgan_keras.data.image_sets import fingerprint
 from fairgan_keras.experiments.jobs import Job, Result
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
+from fairgan_keras.images.sets import fingerprint
 
 _SORTER_CODE = ("networks/sorters.py", "generation/sorting.py", "training/augmentation.py")
 
@@ -42,7 +42,7 @@ class GanRun(Job):
     code: ClassVar = (
         *_SORTER_CODE,
         *("networks/gans.py", "networks/spectral_normalization.py"),
-        *("training/fair_gan.py", "training/gan_sampling.py"),
+        *("training/fair_gan.py", "training/gan_draws.py"),
         *("generation/training.py", "generation/density_ratio.py"),
     )
     recipe: Recipe

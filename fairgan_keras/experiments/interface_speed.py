@@ -20,7 +20,7 @@ from fairgan_keras.experiments.fits.splits import split_rows
 from fairgan_keras.experiments.isolation import isolated, peak_megabytes, timed, timed_command
 from fairgan_keras.experiments.provenance import environment
 from fairgan_keras.experiments.runs import PARITY
-from fairgan_keras.reports.tables import show, update_csv
+from fairgan_keras.reports.result_tables import show, update_csv
 from fairgan_keras.runtime import import_backend_quietly
 
 Row = dict[str, Any]

@@ -9,7 +9,7 @@ from fairgan_keras.experiments import command
 from fairgan_keras.experiments.paper import Row
 from fairgan_keras.experiments.repeats import KEY, repeat_rows, summarise
 from fairgan_keras.experiments.runs import ODDS, PARITY, settings_for
-from fairgan_keras.reports.tables import number, show, update_csv
+from fairgan_keras.reports.result_tables import number, show, update_csv
 
 _REPEATS = 3
 _PARITY, _ODDS = Row(PARITY, "wasserstein", 0.9), Row(ODDS, "wasserstein", 1.0)

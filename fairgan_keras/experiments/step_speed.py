@@ -17,7 +17,7 @@ from fairgan_keras.experiments import command
 from fairgan_keras.experiments.fashion_runs import FashionSettings
 from fairgan_keras.experiments.provenance import environment
 from fairgan_keras.experiments.runs import Settings, settings_for
-from fairgan_keras.reports.tables import show, update_csv
+from fairgan_keras.reports.result_tables import show, update_csv
 from fairgan_keras.runtime import fastest_precision, start_backend
 
 # The work, the form, a function that makes so many steps, and how many to time.

@@ -9,7 +9,7 @@ from fairgan_keras.experiments.paper import TABLE1, Row
 from fairgan_keras.experiments.repeats import KEY, repeat_rows, summarise
 from fairgan_keras.experiments.runs import ODDS, PARITY, settings_for
 from fairgan_keras.reports import table1
-from fairgan_keras.reports.tables import show, update_csv
+from fairgan_keras.reports.result_tables import show, update_csv
 from fairgan_keras.storage import write_text
 
 CONSTANT = Row(PARITY, "constant", 0.0)

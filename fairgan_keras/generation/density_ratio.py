@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from fairgan_keras.data.image_sets import Images, Subset
 from fairgan_keras.generation.sorting import logits, train_sorter
+from fairgan_keras.images.sets import Images, Subset
 
 _FOLDS = 2
 

@@ -12,9 +12,9 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fairgan_keras.data.image_sets import Images, some_of
 from fairgan_keras.generation import memorising
 from fairgan_keras.generation.features import Inception
+from fairgan_keras.images.sets import Images, some_of
 from fairgan_keras.metrics import corrected_discrepancy
 from fairgan_keras.metrics.frechet import FrechetReference
 

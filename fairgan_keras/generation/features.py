@@ -13,11 +13,11 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from PIL import Image
 
-from fairgan_keras.data.image_sets import Images, in_chunks, to_pixels
 from fairgan_keras.data.pretrained import INCEPTION, find_inception_weights
+from fairgan_keras.images.sets import Images, in_chunks, to_pixels
 from fairgan_keras.networks.inception import inception_features
 from fairgan_keras.storage import cache_dir, replacing
-from fairgan_keras.training.scopes import building
+from fairgan_keras.training.building import building
 
 _IMAGES_PER_CACHE_FILE = 500
 

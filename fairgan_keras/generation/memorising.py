@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
-from fairgan_keras.data.image_sets import Images, in_chunks, some_of
+from fairgan_keras.images.sets import Images, in_chunks, some_of
 
 _SIDE = 32
 _MOST_REFERENCE_IMAGES = 20_000

@@ -9,12 +9,12 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgan_keras.data.image_sets import to_bytes
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
+from fairgan_keras.images.sets import to_bytes
 from fairgan_keras.networks import gans
 from fairgan_keras.storage import replacing
-from fairgan_keras.training.scopes import building
+from fairgan_keras.training.building import building
 
 _CHUNK = 100
 NETWORKS = {

@@ -7,11 +7,11 @@ import numpy as np
 from keras import ops
 from numpy.typing import NDArray
 
-from fairgan_keras.data.image_sets import Images, in_chunks, to_pixels
+from fairgan_keras.images.sets import Images, in_chunks, to_pixels
 from fairgan_keras.networks.sorters import image_sorter
 from fairgan_keras.training import backend
 from fairgan_keras.training.augmentation import JITTER_NUMBERS, augment
-from fairgan_keras.training.scopes import building
+from fairgan_keras.training.building import building
 
 _IMAGES_PER_SET = 32
 

@@ -8,18 +8,18 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
-from fairgan_keras.data.image_sets import Images, Pooled
 from fairgan_keras.generation.density_ratio import density_ratios
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.generation.sampler import NETWORKS, Sampler
+from fairgan_keras.images.sets import Images, Pooled
 from fairgan_keras.networks.gans import LATENT_SIZE
 from fairgan_keras.reports.grids import save_grid
 from fairgan_keras.storage import replacing
 from fairgan_keras.training import FairGAN, backend, gan_batches
-from fairgan_keras.training.gan_sampling import GanBatches
+from fairgan_keras.training.building import building
+from fairgan_keras.training.gan_draws import GanBatches
 from fairgan_keras.training.resuming import fit_resumably
-from fairgan_keras.training.scopes import building
 
 _GRIDS = 20
 _MOST_BYTES_ON_DEVICE = 2 * 1024**3

@@ -1,5 +1,6 @@
 """One function per table of the paper's appendix C, with a line per row."""
 
+from fairgan_keras.networks.dense import jensen_adversary, table_classifier, wasserstein_critic
 from fairgan_keras.networks.images import (
     celeba_classifier,
     fashion_autoencoder,
@@ -8,7 +9,6 @@ from fairgan_keras.networks.images import (
 )
 from fairgan_keras.networks.spectral_normalization import SpectralNormalization
 from fairgan_keras.networks.splitting import split_after
-from fairgan_keras.networks.tables import jensen_adversary, table_classifier, wasserstein_critic
 
 __all__ = [
     "SpectralNormalization",

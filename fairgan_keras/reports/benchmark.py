@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from fairgan_keras.reports.result_tables import number
 from fairgan_keras.reports.style import BLUE, GREEN, ORANGE, PURPLE, picture
-from fairgan_keras.reports.tables import number
 
 _METHODS = {
     "ours": ("FairClassifier", PURPLE),

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairgan_keras.reports.grids import tiled
+from fairgan_keras.reports.result_tables import markdown, number
 from fairgan_keras.reports.style import BLUE, ORANGE, PURPLE, picture
-from fairgan_keras.reports.tables import markdown, number
 
 NAMES = {
     "unfair": "Non-fair (λ = 0)",

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairgan_keras.reports.result_tables import number
 from fairgan_keras.reports.style import picture
-from fairgan_keras.reports.tables import number
 
 
 def plot(

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairgan_keras.reports.tables import number
+from fairgan_keras.reports.result_tables import number
 
 Scores = dict[str, Any]
 _FEATURES = 2048

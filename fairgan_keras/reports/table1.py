@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from fairgan_keras.reports.result_tables import markdown, number
 from fairgan_keras.reports.style import COLOURS, DATASETS, GREY, METHODS, picture
-from fairgan_keras.reports.tables import markdown, number
 
 _CRITERIA = {"demographic_parity": "parity", "equalized_odds": "odds"}
 _LEGEND = """\

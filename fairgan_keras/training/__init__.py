@@ -1,10 +1,10 @@
 """The paper's algorithms as Keras models, their divergences and their sampler."""
 
 from fairgan_keras.training.algorithms import DemographicParityModel, EqualizedOddsModel
+from fairgan_keras.training.batches import group_batches
 from fairgan_keras.training.divergences import Divergence, ExactWasserstein, Jensen, Wasserstein
 from fairgan_keras.training.fair_gan import FairGAN
-from fairgan_keras.training.gan_sampling import gan_batches
-from fairgan_keras.training.sampling import group_batches
+from fairgan_keras.training.gan_draws import gan_batches
 
 __all__ = [
     "DemographicParityModel",

@@ -8,8 +8,8 @@ from keras.saving import deserialize_keras_object, serialize_keras_object
 
 from fairgan_keras.training import backend
 from fairgan_keras.training.augmentation import augment
-from fairgan_keras.training.copies import fresh_copy
-from fairgan_keras.training.gan_sampling import GanBatches
+from fairgan_keras.training.building import fresh_copy
+from fairgan_keras.training.gan_draws import GanBatches
 
 _LECAM_FIRST_STEP = 1000
 _ANCHOR_DECAY = 0.9

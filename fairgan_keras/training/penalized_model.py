@@ -10,7 +10,7 @@ from keras import ops
 from keras.saving import deserialize_keras_object, serialize_keras_object
 
 from fairgan_keras.training import backend
-from fairgan_keras.training.copies import fresh_copy
+from fairgan_keras.training.building import fresh_copy
 from fairgan_keras.training.divergences import Divergence
 
 Draws = dict[str, Any]

@@ -8,8 +8,8 @@ import pandas as pd
 
 from fairgan_keras import validation
 from fairgan_keras.auditing.measuring import MAX_OUTCOMES
-from fairgan_keras.data import spellings
-from fairgan_keras.data.table_files import TableFile, find_column
+from fairgan_keras.tabular import spellings
+from fairgan_keras.tabular.files import TableFile, find_column
 
 
 def complete(column: pd.Series, remedy: str = "fill them in or remove them") -> pd.Series:

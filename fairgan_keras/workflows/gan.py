@@ -13,14 +13,14 @@ from filelock import FileLock, Timeout
 from PIL import Image
 
 from fairgan_keras.auditing.findings import as_json
-from fairgan_keras.data.image_folders import ImageFolder
-from fairgan_keras.data.image_sets import Images, fingerprint, some_of
 from fairgan_keras.generation import recipes
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
+from fairgan_keras.images.folders import ImageFolder
+from fairgan_keras.images.sets import Images, fingerprint, some_of
 from fairgan_keras.reports import gan_scores
 from fairgan_keras.reports.progress import watching
-from fairgan_keras.reports.tables import printable, show
+from fairgan_keras.reports.result_tables import printable, show
 from fairgan_keras.runtime import fastest_precision, has_gpu, start_backend
 from fairgan_keras.storage import replacing, write_text
 

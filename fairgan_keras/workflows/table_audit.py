@@ -6,8 +6,8 @@ import pandas as pd
 
 from fairgan_keras.auditing import Audit, audit
 from fairgan_keras.auditing.findings import MET, verdict_on
-from fairgan_keras.data import spellings
-from fairgan_keras.data.table_files import TableFile, find_column
+from fairgan_keras.tabular import spellings
+from fairgan_keras.tabular.files import TableFile, find_column
 from fairgan_keras.workflows import columns
 
 GAP_EXCEEDED = 3

@@ -11,12 +11,12 @@ from sklearn.base import clone
 
 from fairgan_keras import validation
 from fairgan_keras.auditing.findings import as_json
-from fairgan_keras.auditing.stand_ins import stand_ins
-from fairgan_keras.data.table_files import TableFile, find_column
+from fairgan_keras.auditing.proxies import proxies
+from fairgan_keras.auditing.text import interval
 from fairgan_keras.estimators import FairClassifier, FairnessWarning, FairRegressor
-from fairgan_keras.reports.audit_text import interval
-from fairgan_keras.reports.tables import printable, show
+from fairgan_keras.reports.result_tables import printable, show
 from fairgan_keras.storage import write_text
+from fairgan_keras.tabular.files import TableFile, find_column
 from fairgan_keras.workflows import columns
 
 _MOST_NUMBERED_CLASSES = 10
@@ -180,7 +180,7 @@ def _changes(task: Task, fair: Any, plain: Any) -> tuple[pd.DataFrame, str]:
 def _about_the_inputs(task: Task, model: Any) -> list[str]:
     said = [f"Column “{name}” is not used: {reason}." for name, reason in model.ignored_.items()]
     used = task.X.drop(columns=list(model.ignored_))
-    found = stand_ins(used, validation.check_groups(task.groups, len(used)))
+    found = proxies(used, validation.check_groups(task.groups, len(used)))
     if found:
         listed = ", ".join(f"“{name}” ({share:.0%})" for name, share in list(found.items())[:5])
         said.append(f"These inputs stand in for the group, each telling this much of it: {listed}.")

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairgan_keras.data.table_encoding import TableEncoder
-from fairgan_keras.data.table_files import TableFile, find_column
 from fairgan_keras.estimators import FairClassifier, FairRegressor, load
-from fairgan_keras.reports.tables import printable
+from fairgan_keras.reports.result_tables import printable
 from fairgan_keras.storage import replacing
+from fairgan_keras.tabular.encoding import TableEncoder
+from fairgan_keras.tabular.files import TableFile, find_column
 
 # What a spreadsheet would run. A signed number or a telephone number is harmless.
 _FORMULA = (

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import wasserstein_distance
 
 from fairgan_keras import audit
-from fairgan_keras.auditing.stand_ins import stand_ins
+from fairgan_keras.auditing.proxies import proxies
 from fairgan_keras.data import load_adult
 from fairgan_keras.validation import check_groups
 
@@ -90,6 +90,6 @@ def test_names_stay_text_on_a_page_that_needs_no_other_file():
 def test_relationship_stands_in_for_sex_on_adult():
     adult = load_adult()
     table = adult.X.assign(code=np.arange(len(adult.y)).astype(str))
-    found = stand_ins(table, check_groups(adult.s, len(adult.s)))
+    found = proxies(table, check_groups(adult.s, len(adult.s)))
     assert next(iter(found)) == "relationship"
     assert not {"fnlwgt", "code"} & found.keys()

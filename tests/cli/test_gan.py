@@ -11,8 +11,8 @@ from filelock import FileLock
 from PIL import Image
 
 from fairgan_keras.cli import main
-from fairgan_keras.data.image_folders import ImageFolder
 from fairgan_keras.generation.sampler import Sampler
+from fairgan_keras.images.folders import ImageFolder
 
 STEPS = 60
 

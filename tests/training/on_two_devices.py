@@ -9,7 +9,7 @@ import numpy as np
 
 from fairgan_keras.networks.gans import small_discriminator, small_generator
 from fairgan_keras.training import FairGAN, gan_batches
-from fairgan_keras.training.scopes import building
+from fairgan_keras.training.building import building
 
 if keras.backend.backend() == "tensorflow":
     import tensorflow as tf

@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import wasserstein_distance
 
 from fairgan_keras.training import DemographicParityModel, group_batches
+from fairgan_keras.training.building import building
 from fairgan_keras.training.constraints import AllOf, DistanceConstraint, RateConstraint
-from fairgan_keras.training.scopes import building
 
 HALVES = [[0.5, 0.5]]
 

@@ -6,8 +6,8 @@ from scipy.optimize import linprog
 from fairgan_keras.networks.gans import residual_discriminator, residual_generator
 from fairgan_keras.training import FairGAN, gan_batches
 from fairgan_keras.training.augmentation import augment
+from fairgan_keras.training.building import building
 from fairgan_keras.training.fair_gan import hinge_loss
-from fairgan_keras.training.scopes import building
 
 IMAGES = np.random.default_rng(0).integers(256, size=(30, 2, 2, 1), dtype="uint8")
 

@@ -22,9 +22,9 @@ from fairgan_keras.training import (
     Wasserstein,
     group_batches,
 )
+from fairgan_keras.training.building import rising_then_falling
 from fairgan_keras.training.penalized_model import PenalizedModel
 from fairgan_keras.training.resuming import Progress, fit_resumably
-from fairgan_keras.training.schedules import rising_then_falling
 
 _FEATURE_LENGTH = 10
 _DIVERGENCES = {"wasserstein": Wasserstein, "jensen": Jensen}

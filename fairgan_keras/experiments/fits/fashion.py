@@ -15,8 +15,8 @@ from fairgan_keras.experiments.jobs import Result
 from fairgan_keras.networks import fashion_autoencoder, fashion_classifier, image_critic
 from fairgan_keras.storage import replacing
 from fairgan_keras.training import EqualizedOddsModel, Wasserstein, group_batches
+from fairgan_keras.training.building import rising_then_falling
 from fairgan_keras.training.resuming import fit_resumably
-from fairgan_keras.training.schedules import rising_then_falling
 
 Images = NDArray[np.float32]
 EXAMPLES_PER_CLASS = 8

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairgan_keras.data.celeba_gan_splits import GROUPS, load_gan_splits
-from fairgan_keras.data.image_sets import Images, Pooled, some_of
 from fairgan_keras.experiments.gan_runs import GanScore, JudgeRun
 from fairgan_keras.experiments.jobs import Result
 from fairgan_keras.generation.evaluation import Judge, evaluate, novelty
 from fairgan_keras.generation.features import Inception
 from fairgan_keras.generation.sampler import Sampler
 from fairgan_keras.generation.sorting import logits, train_sorter
+from fairgan_keras.images.sets import Images, Pooled, some_of
 
 GRID_SAMPLES = 100
 

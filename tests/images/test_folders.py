@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fairgan_keras.data.image_folders import ImageFolder
-from fairgan_keras.data.image_sets import Pooled, Subset
+from fairgan_keras.images.folders import ImageFolder
+from fairgan_keras.images.sets import Pooled, Subset
 
 
 def test_images_of_every_kind_come_out_upright_square_and_in_colour(tmp_path):

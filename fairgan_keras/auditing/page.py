@@ -10,13 +10,13 @@ import jinja2
 import numpy as np
 from matplotlib.axes import Axes
 
-from fairgan_keras.reports import audit_text
-from fairgan_keras.reports.audit_text import Figures
+from fairgan_keras.auditing import text as audit_text
+from fairgan_keras.auditing.text import Figures
+from fairgan_keras.reports.result_tables import printable
 from fairgan_keras.reports.style import BLUE, GREY, PALETTE, picture
-from fairgan_keras.reports.tables import printable
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("fairgan_keras.reports"), autoescape=True, trim_blocks=True
+    loader=jinja2.PackageLoader("fairgan_keras.auditing"), autoescape=True, trim_blocks=True
 )
 _MOST_BARS = 30
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairgan_keras.reports.tables import printable, rendered
+from fairgan_keras.reports.result_tables import printable, rendered
 
 Figures = dict[str, Any]
 FOUR_FIFTHS = 0.8

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from fairgan_keras.reports import table1
-from fairgan_keras.reports.tables import update_csv
+from fairgan_keras.reports.result_tables import update_csv
 from fairgan_keras.storage import replacing
 
 KEY = ["set", "lambda"]

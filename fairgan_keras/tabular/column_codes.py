@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import TargetEncoder
 from sklearn.tree import DecisionTreeRegressor
 
-from fairgan_keras.data import spellings
+from fairgan_keras.tabular import spellings
 
 Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float64]

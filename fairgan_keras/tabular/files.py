@@ -17,8 +17,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fairgan_keras import validation
-from fairgan_keras.data import spellings, table_layout
-from fairgan_keras.data.table_layout import SAMPLE_ROWS, SEPARATORS
+from fairgan_keras.tabular import layout, spellings
+from fairgan_keras.tabular.layout import SAMPLE_ROWS, SEPARATORS
 
 MAX_COLUMNS = 8192
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -95,10 +95,10 @@ class TableFile:
             raise ValueError(f"{self.path} is not text in UTF-8, UTF-16 or Windows-1252.")
         self.encoding = guess.encoding
         lines = list(islice(io.StringIO(str(guess), newline=""), 5 * SAMPLE_ROWS))
-        separator = table_layout.separator_of(lines)
+        separator = layout.separator_of(lines)
         # Semicolons are the custom where 1.234 is over a thousand.
         self._usual_decimal = None if separator == ";" else "usual"
-        rows, lines_before = table_layout.first_rows(lines, separator)
+        rows, lines_before = layout.first_rows(lines, separator)
         start, names = self._heading(rows)
 
         def on_odd_row(row: Any) -> str:
@@ -151,11 +151,11 @@ class TableFile:
 
     def _heading(self, rows: list[list[str]]) -> tuple[int, list[str]]:
         """Where the data starts, under any titles and the header, and the columns' names."""
-        if (top := table_layout.top_row(rows, self.header)) is None:
+        if (top := layout.top_row(rows, self.header)) is None:
             raise ValueError(f"{self.path} is empty.")
         if not self.header:
             return top, self._names([str(place + 1) for place in range(len(rows[top]))])
-        if table_layout.looks_like_data(rows[top], rows[top + 1 :]):
+        if layout.looks_like_data(rows[top], rows[top + 1 :]):
             raise ValueError(
                 f"{self.path} seems to have no header: its first row starts {rows[top][:3]}. "
                 "With --no-header its columns are named 1, 2, 3 and so on."

@@ -3,7 +3,7 @@ import gzip
 import pandas as pd
 import pytest
 
-from fairgan_keras.data.table_files import TableFile
+from fairgan_keras.tabular.files import TableFile
 
 CLEAN = "name,sex,pay\nZoë,female,1.5\nBo,male,1200.25\nAl,male,7\n"
 EXPECTED = [["Zoë", "female", 1.5], ["Bo", "male", 1200.25], ["Al", "male", 7]]

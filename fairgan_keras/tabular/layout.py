@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairgan_keras.data import spellings
+from fairgan_keras.tabular import spellings
 
 SEPARATORS = ",;\t| "
 SAMPLE_ROWS = 200

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from fairgan_keras.data import spellings
-from fairgan_keras.data.table_encoding import TableEncoder
+from fairgan_keras.tabular import spellings
+from fairgan_keras.tabular.encoding import TableEncoder
 from fairgan_keras.validation import Categories
 
 ROWS = 300

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from fairgan_keras.data import spellings
+from fairgan_keras.tabular import spellings
 from fairgan_keras.validation import Categories
 
 _MOST_ROWS = 50_000
 _WORTH_NAMING = 0.05
 
 
-def stand_ins(table: pd.DataFrame, groups: Categories) -> dict[str, float]:
+def proxies(table: pd.DataFrame, groups: Categories) -> dict[str, float]:
     """The share of the uncertainty about the group that each column removes, largest first."""
     rows = np.random.default_rng(0).permutation(len(table))[:_MOST_ROWS]
     codes = groups.codes[rows]

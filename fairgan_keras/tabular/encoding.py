@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.feature_selection import r_regression
 
-from fairgan_keras.data import spellings
-from fairgan_keras.data.column_codes import Bytes, CategoryCode, Floats, NumberCode
+from fairgan_keras.tabular import spellings
+from fairgan_keras.tabular.column_codes import Bytes, CategoryCode, Floats, NumberCode
 from fairgan_keras.validation import Categories
 
 # A DataFrame, or a matrix whose columns are known by their places.
