@@ -7,10 +7,14 @@ import io
 import logging
 import os
 import platform
+import shutil
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_IMPORTING = threading.Lock()
 
 
 def start_backend(threads: int) -> None:
@@ -23,6 +27,7 @@ def start_backend(threads: int) -> None:
         "TF_NUM_INTEROP_THREADS": str(min(threads, 2)),
         # Several workers may share one GPU.
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     }
     if platform.machine() in ("x86_64", "AMD64"):
         # Off by default on AMD processors, where it speeds up convolutions just as well.
@@ -42,6 +47,13 @@ def print_utf8() -> None:
 
 def import_backend_quietly() -> None:
     """Import Keras and TensorFlow without their start-up notices, and change no setting."""
+    # Standard error is the whole process's: two threads that muted it at once would not restore it.
+    with _IMPORTING:
+        _import_backend()
+
+
+@functools.cache
+def _import_backend() -> None:
     # oneDNN announces itself whatever the log level: on import, and at the first operation.
     with _native_logs_muted(), without_collecting():
         import keras
@@ -76,19 +88,43 @@ def _is_not_about_retracing(record: logging.LogRecord) -> bool:
     return "retracing" not in str(record.msg)
 
 
-def has_gpu() -> bool:
+def gpus() -> list[str]:
+    """The name of each GPU that the backend will use."""
     import keras
 
     if keras.backend.backend() == "jax":
-        return importlib.import_module("jax").default_backend() != "cpu"
-    return bool(importlib.import_module("tensorflow").config.list_logical_devices("GPU"))
+        devices = importlib.import_module("jax").devices()
+        return [device.device_kind for device in devices if device.platform != "cpu"]
+    config = importlib.import_module("tensorflow").config
+    details = map(config.experimental.get_device_details, config.get_visible_devices("GPU"))
+    return [each.get("device_name", "GPU") for each in details]
+
+
+def has_gpu() -> bool:
+    return bool(gpus())
+
+
+def device_name() -> str:
+    """What the backend computes on. A GPU that it cannot reach is named, not passed over."""
+    if found := gpus():
+        return found[0] if len(found) == 1 else f"{len(found)} × {found[0]}"
+    processor = _processor().get("model name") or platform.processor() or platform.machine()
+    unused = shutil.which("nvidia-smi") and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
+    advice = "; NVIDIA's driver is here, but the backend finds no GPU: install the `gpu` extra"
+    return f"{processor} (CPU{advice if unused else ''})"
 
 
 def fastest_precision() -> str:
     """The Keras policy for convolutions: bfloat16 only where the processor computes in it."""
-    details = Path("/proc/cpuinfo")
-    flags = set(details.read_text().split()) if details.exists() else set()
+    flags = set(_processor().get("flags", "").split())
     return "mixed_bfloat16" if flags & {"avx512_bf16", "amx_bf16"} else "float32"
+
+
+def _processor() -> dict[str, str]:
+    """What Linux says of it. Elsewhere, nothing."""
+    details = Path("/proc/cpuinfo")
+    lines = details.read_text().splitlines() if details.exists() else []
+    return {name.strip(): value.strip() for name, _, value in (x.partition(":") for x in lines)}
 
 
 @contextmanager
