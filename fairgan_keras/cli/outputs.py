@@ -3,35 +3,36 @@
 import hashlib
 import os
 import tempfile
-from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from fairgan_keras.storage import check_writable
 
-_FRONTIER_FILES = ("frontier.csv", "frontier.png")
-
 
 @contextmanager
-def reserved(options: Namespace) -> Iterator[None]:
+def reserved(
+    files: Sequence[Path | None], inputs: Sequence[Path], overwrite: bool
+) -> Iterator[None]:
     """While this lasts, a second command with one of the same outputs is refused."""
-    inputs = [getattr(options, name) for name in ("table", "model") if name in options]
     for path in inputs:
         path.open("rb").close()
-    out: Path | None = getattr(options, "out", None)
-    is_frontier = out and options.work.endswith("frontier")
-    named = [out / name for name in _FRONTIER_FILES] if out and is_frontier else [out]
-    outputs = [path for path in (*named, getattr(options, "report", None)) if path]
+    outputs = [path for path in files if path]
     if len({path.resolve() for path in (*outputs, *inputs)}) < len(outputs) + len(inputs):
         raise ValueError("Each output needs a file of its own, which is not an input.")
     with ExitStack() as locks:
         for path in outputs:
             _lock(path, locks)
-            if options.work.startswith("gan"):
-                check_writable(path)
-            else:
-                _check_file(path, options.overwrite)
+            _check_file(path, overwrite)
+        yield
+
+
+@contextmanager
+def reserved_folder(folder: Path) -> Iterator[None]:
+    """As `reserved`, for a folder whose command decides what may be replaced in it."""
+    with ExitStack() as locks:
+        _lock(folder, locks)
+        check_writable(folder)
         yield
 
 

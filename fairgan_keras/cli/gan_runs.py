@@ -1,9 +1,8 @@
-"""`fairgan-keras gan train`, `sample` and `evaluate`."""
+"""The work of `gan train`, `sample` and `evaluate`."""
 
 import json
-from argparse import Namespace
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from filelock import FileLock, Timeout
 from PIL import Image
 
 from fairgan_keras.auditing.findings import as_json
+from fairgan_keras.command_line import say
 from fairgan_keras.generation import recipes
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
@@ -28,13 +28,24 @@ FEWEST_IMAGES = 10
 FAILED_RUN = 3
 
 
-def train(options: Namespace) -> int:
-    run = RunFolder(options.out)
-    if not run.started and any(not x.name.startswith(".") for x in options.out.glob("*")):
-        raise FileExistsError(f"{options.out} holds other files. Choose a new or empty folder.")
+@dataclass(frozen=True)
+class Choices:
+    """What the user asked of a run. `None` leaves it to the defaults, or as the run began."""
+
+    steps: int | None
+    size: int | None
+    method: str | None
+    reference_weight: float | None
+    seed: int | None
+
+
+def train(images: Path, balanced: Path, out: Path, options: Choices) -> int:
+    run = RunFolder(out)
+    if not run.started and any(not x.name.startswith(".") for x in out.glob("*")):
+        raise FileExistsError(f"{out} holds other files. Choose a new or empty folder.")
     folders = [
-        _scan(options.images, [options.reference, options.out], options.say),
-        _scan(options.reference, [options.images, options.out], options.say),
+        _scan(images, [balanced, out]),
+        _scan(balanced, [images, out]),
     ]
     for folder in folders:
         if len(folder.files) < FEWEST_IMAGES:
@@ -46,9 +57,9 @@ def train(options: Namespace) -> int:
 
     recipe = _recipe(run, options, *folders)
     biased, reference = (folder.decoded(recipe.side) for folder in folders)
-    options.out.mkdir(parents=True, exist_ok=True)
+    out.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(options.out / ".lock", timeout=0):
+        with FileLock(out / ".lock", timeout=0):
             if (reached := run.step) > recipe.steps:
                 raise ValueError(
                     f"{run.path} has made {reached:,} steps already, and cannot go back."
@@ -61,59 +72,64 @@ def train(options: Namespace) -> int:
     print(f"Finished {sampler.step:,} steps. Look at {run.grid(sampler.step)}")
     variety = memorising.variety(sampler.sample(500), reference)
     if variety < memorising.COLLAPSED_BELOW:
-        options.say(gan_scores.collapse(variety))
+        say(gan_scores.collapse(variety))
         # A run of a few steps has not begun to vary, and has not failed.
         return FAILED_RUN if sampler.step >= 1000 else 0
     return 0
 
 
-def sample(options: Namespace) -> int:
-    names = [f"{number:06}.png" for number in range(options.count)]
-    taken = next((name for name in names if (options.out / name).exists()), None)
-    if taken and not options.overwrite:
-        raise FileExistsError(
-            f"{options.out / taken} exists. Choose another --out, or give --overwrite."
-        )
-    sampler = _sampler(RunFolder(options.run), options)
-    images = (image for chunk in sampler.chunks(options.count, options.seed) for image in chunk)
+def sample(run: Path, count: int, seed: int, out: Path, overwrite: bool) -> None:
+    names = [f"{number:06}.png" for number in range(count)]
+    taken = next((name for name in names if (out / name).exists()), None)
+    if taken and not overwrite:
+        raise FileExistsError(f"{out / taken} exists. Choose another --out, or give --overwrite.")
+    sampler = _sampler(RunFolder(run))
+    images = (image for chunk in sampler.chunks(count, seed) for image in chunk)
     for name, image in zip(names, images, strict=True):
-        with replacing(options.out / name, durable=False) as draft:
+        with replacing(out / name, durable=False) as draft:
             Image.fromarray(image).save(draft)
-    print(f"Wrote {options.count:,} images to {options.out}")
-    return 0
+    print(f"Wrote {count:,} images to {out}")
 
 
-def evaluate(options: Namespace) -> int:
-    run = RunFolder(options.run)
+def evaluate(
+    path: Path,
+    moved: dict[str, Path | None],
+    groups: Path | None,
+    count: int,
+    weights: str,
+    inception_size: int,
+    seed: int,
+    print_json: bool,
+) -> int:
+    run = RunFolder(path)
     record, side = run.read(), run.recipe.side
-    places = [Path(getattr(options, name) or record[name]) for name in ("images", "reference")]
+    places = [Path(moved[name] or record[name]) for name in ("images", "reference")]
     biased, reference = (
-        _scan(place, [other, run.path], options.say).decoded(side)
-        for place, other in (places, places[::-1])
+        _scan(place, [other, run.path]).decoded(side) for place, other in (places, places[::-1])
     )
     examples = {
-        folder.name: some_of(_scan(folder, [], options.say).decoded(side), options.samples)
-        for folder in (sorted(options.groups.iterdir()) if options.groups else [])
+        folder.name: some_of(_scan(folder, []).decoded(side), count)
+        for folder in (sorted(groups.iterdir()) if groups else [])
         if folder.is_dir() and not folder.name.startswith((".", "__"))
     }
-    sampler = _sampler(run, options)
+    sampler = _sampler(run)
     from fairgan_keras.generation import evaluation
     from fairgan_keras.generation.features import Inception
 
-    inception = Inception(options.inception, options.inception_size)
+    inception = Inception(weights, inception_size)
     real = {
-        "real": some_of(biased, options.samples),
-        "balanced": some_of(reference, options.samples),
+        "real": some_of(biased, count),
+        "balanced": some_of(reference, count),
     }
-    total = options.samples + sum(map(len, [*real.values(), *examples.values()]))
-    seconds = 0.2 * total * (options.inception_size / 299) ** 2 / _speed_up()
+    total = count + sum(map(len, [*real.values(), *examples.values()]))
+    seconds = 0.2 * total * (inception_size / 299) ** 2 / _speed_up()
     with watching("Measuring", lambda: min(inception.computed / total, 1), seconds + 10):
-        judge = evaluation.Judge.from_examples(examples, inception) if options.groups else None
-        samples = sampler.sample(options.samples, options.seed)
-        scores = evaluation.evaluate(samples, options.samples, inception, real, judge)
+        judge = evaluation.Judge.from_examples(examples, inception) if groups else None
+        samples = sampler.sample(count, seed)
+        scores = evaluation.evaluate(samples, count, inception, real, judge)
         scores |= {"step": sampler.step, **evaluation.novelty(samples, reference, biased)}
     text = json.dumps(as_json(scores), indent=2)
-    if options.json:
+    if print_json:
         print(text)
     else:
         show(
@@ -139,7 +155,7 @@ def _speed_up() -> float:
     return 100 if has_gpu() else joblib.cpu_count() ** 0.7
 
 
-def _scan(path: Path, others: list[Path], say: Any) -> ImageFolder:
+def _scan(path: Path, others: list[Path]) -> ImageFolder:
     folder = ImageFolder.scan(path, others)
     strays = ", ".join(f"{count:,} {kind}" for kind, count in folder.strays.items())
     skipped = f"; skipped {sum(folder.strays.values()):,} other files ({strays})" if strays else ""
@@ -148,10 +164,10 @@ def _scan(path: Path, others: list[Path], say: Any) -> ImageFolder:
 
 
 def _recipe(
-    run: RunFolder, options: Namespace, biased: ImageFolder, reference: ImageFolder
+    run: RunFolder, options: Choices, biased: ImageFolder, reference: ImageFolder
 ) -> Recipe:
-    chosen = {"steps": options.steps, "side": options.size, "seed": options.seed}
-    chosen = {name: value for name, value in chosen.items() if value is not None}
+    asked = {"steps": options.steps, "side": options.size, "seed": options.seed}
+    chosen: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     if run.started:
         # What was left to the defaults stays as it was, on whatever machine the run goes on.
         recipe = replace(run.recipe, **chosen)
@@ -170,14 +186,12 @@ def _recipe(
     return recipe if weight is None else replace(recipe, reference_weight=weight)
 
 
-def _sampler(run: RunFolder, options: Namespace) -> Any:
+def _sampler(run: RunFolder) -> Any:
     steps = run.recipe.steps
     start_backend(joblib.cpu_count())
     from fairgan_keras.generation.sampler import Sampler
 
     sampler = Sampler.load(run.path)
     if sampler.step < steps:
-        options.say(
-            f"This run is unfinished: its generator is from step {sampler.step:,} of {steps:,}."
-        )
+        say(f"This run is unfinished: its generator is from step {sampler.step:,} of {steps:,}.")
     return sampler

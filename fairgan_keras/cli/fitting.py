@@ -1,8 +1,8 @@
-"""`fairgan-keras fit` and `frontier`: a fair model beside an unconstrained one."""
+"""The work of `fit` and `frontier`: a fair model beside an unconstrained one."""
 
 import warnings
-from argparse import Namespace
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,12 @@ from fairgan_keras import validation
 from fairgan_keras.auditing.findings import as_json
 from fairgan_keras.auditing.proxies import proxies
 from fairgan_keras.auditing.text import interval
+from fairgan_keras.cli import columns
+from fairgan_keras.cli.options import Learning
 from fairgan_keras.estimators import FairClassifier, FairnessWarning, FairRegressor
 from fairgan_keras.reports.result_tables import printable, show
 from fairgan_keras.storage import write_text
 from fairgan_keras.tabular.files import TableFile, find_column
-from fairgan_keras.workflows import columns
 
 _MOST_NUMBERED_CLASSES = 10
 _HELD_OUT = 0.2
@@ -32,25 +33,32 @@ class Task:
     design: Any
 
     @classmethod
-    def read(cls, file: TableFile, options: Namespace) -> "Task":
+    def read(
+        cls,
+        file: TableFile,
+        options: Learning,
+        max_gap: float | None = None,
+        min_ratio: float | None = None,
+    ) -> "Task":
+        fairness = options.fairness
         table = file.read()
-        groups = columns.groups(file, table, options.sensitive, options.missing_as_group)
+        groups = columns.groups(file, table, fairness.sensitive, fairness.missing_as_group)
         target, *ignored = (find_column(table, name) for name in (options.target, *options.ignore))
         if target in groups:
             raise ValueError(f"Column {target!r} cannot be both the target and sensitive.")
         X = pd.DataFrame(
             {name: file.typed(table[name]) for name in table.columns.drop([target, *ignored])}
         )
-        shared = {
+        shared: dict[str, Any] = {
             "use_sensitive": options.use_sensitive,
             "random_state": options.seed,
             "validation_fraction": _HELD_OUT,
         }
-        shared |= {} if options.max_gap is None else {"max_gap": options.max_gap}
+        shared |= {} if max_gap is None else {"max_gap": max_gap}
         y = file.typed(table[target])
         quantity = y.dtype.kind in "iuf" and y.nunique() > _MOST_NUMBERED_CLASSES
         if options.task == "regression" or (quantity and options.task is None):
-            if options.criterion != "demographic_parity" or options.min_ratio or options.favourable:
+            if fairness.criterion != "demographic_parity" or min_ratio or fairness.favourable:
                 raise ValueError(
                     f"Column {target!r} is a quantity, which has no outcomes to compare: leave out "
                     "--criterion, --min-ratio and --favourable, or give --task classification."
@@ -61,13 +69,17 @@ class Task:
             raise ValueError(
                 f"Column {target!r} is {y.iloc[0]!r} in every row, so there is nothing to learn."
             )
-        favourable = columns.label_named(options.favourable, y)
-        if favourable is None and (options.min_ratio or options.criterion == "equal_opportunity"):
+        favourable = columns.label_named(fairness.favourable, y)
+        if favourable is None and (min_ratio or fairness.criterion == "equal_opportunity"):
             raise ValueError(
                 f"Say which outcome people want with --favourable: {sorted(y.unique())[:20]}."
             )
-        own = {name: getattr(options, name) for name in ("min_ratio", "threshold", "penalty")}
-        design = FairClassifier(options.criterion, pos_label=favourable, **own, **shared)
+        own: dict[str, Any] = {
+            "min_ratio": min_ratio,
+            "threshold": options.threshold,
+            "penalty": options.penalty,
+        }
+        design = FairClassifier(fairness.criterion, pos_label=favourable, **own, **shared)
         return cls(X, y, groups, design)
 
     def fitted(self, **changes: Any) -> Any:
@@ -83,8 +95,7 @@ class Task:
         )
 
 
-def fit(file: TableFile, options: Namespace) -> int:
-    task = Task.read(file, options)
+def fit(task: Task, out: Path, report: Path | None) -> None:
     fair = task.fitted()
     notes = [*str(fair.evidence_).splitlines(), *_about_the_inputs(task, fair)]
     if fair.constant_:
@@ -99,24 +110,20 @@ def fit(file: TableFile, options: Namespace) -> int:
             f"Unconstrained, the score is {unfair.score:.3f} and the gap {unfair.gap.value:.3f}."
         )
     print("\n".join(map(printable, notes)))
-    fair.save(options.out)
-    print(f"Wrote {options.out}")
-    if options.report:
-        write_text(options.report, fair.evidence_.audit.to_html(tuple(notes)))
-        print(f"Wrote {options.report}")
-    return 0
+    fair.save(out)
+    print(f"Wrote {out}")
+    if report:
+        write_text(report, fair.evidence_.audit.to_html(tuple(notes)))
+        print(f"Wrote {report}")
 
 
-def frontier(file: TableFile, options: Namespace) -> int:
+def frontier(task: Task, source: Path, out: Path) -> None:
     from fairgan_keras.reports import frontier as picture
 
-    task = Task.read(file, options)
     models = [task.unconstrained()]
     widest = models[0].evidence_.gap.value
     if not np.isfinite(widest):
-        raise ValueError(
-            f"{file.path} has too few rows to hold any out, so no gap can be measured."
-        )
+        raise ValueError(f"{source} has too few rows to hold any out, so no gap can be measured.")
     for limit in dict.fromkeys(round(share * widest, 3) for share in _SHARES_OF_THE_GAP):
         models.append(task.fitted(max_gap=limit))
     measure = "accuracy" if isinstance(task.design, FairClassifier) else "r2"
@@ -134,10 +141,14 @@ def frontier(file: TableFile, options: Namespace) -> int:
     names = ["none", *(str(model.max_gap) for model in models[1:])]
     shown = pd.DataFrame(map(_summary, names, models)).rename(columns={"Model": "max_gap"})
     show(shown.fillna(""), f"On {models[0].evidence_.rows:,} held-out rows")
-    picture.plot(table, measure, options.criterion, options.out / "frontier.png")
-    write_text(options.out / "frontier.csv", table.to_csv(index=False, float_format="%.5g"))
-    print(f"Wrote frontier.png and frontier.csv in {options.out}")
-    return 0
+    picture.plot(
+        table,
+        measure,
+        getattr(task.design, "criterion", "demographic_parity"),
+        out / "frontier.png",
+    )
+    write_text(out / "frontier.csv", table.to_csv(index=False, float_format="%.5g"))
+    print(f"Wrote frontier.png and frontier.csv in {out}")
 
 
 def _summary(name: str, model: Any) -> dict[str, str]:

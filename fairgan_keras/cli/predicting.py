@@ -1,7 +1,7 @@
-"""`fairgan-keras predict`: a table's rows with the model's answers, a few megabytes at a time."""
+"""The work of `predict`: a table's rows with the model's answers, a few megabytes at a time."""
 
-from argparse import Namespace
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,13 +19,13 @@ _FORMULA = (
 )
 
 
-def run(file: TableFile, options: Namespace) -> int:
-    model = load(options.model)
+def write_answers(saved: Path, file: TableFile, path: Path, keep_formulas: bool) -> None:
+    model = load(saved)
     if not hasattr(model, "feature_names_in_"):
-        raise ValueError(f"{options.model} was fitted on an array, so it knows no column names.")
+        raise ValueError(f"{saved} was fitted on an array, so it knows no column names.")
     rows, defused, unseen, filled = 0, 0, Counter[str](), Counter[str]()
     always_known = _always_known(model)
-    with replacing(options.out) as draft, draft.open("w", encoding="utf-8", newline="") as out:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as out:
         for chunk in file.chunks():
             inputs = _inputs(model, file, chunk)
             unseen.update(model.unseen_categories(inputs))
@@ -33,11 +33,11 @@ def run(file: TableFile, options: Namespace) -> int:
             answers = _answers(model, inputs)
             names = [_free_name(name, chunk) for name in answers]
             chunk = chunk.assign(**dict(zip(names, answers.values(), strict=True)))
-            if not options.keep_formulas:
+            if not keep_formulas:
                 defused += _defuse(chunk)
             chunk.to_csv(out, header=not rows, index=False, lineterminator="\n")
             rows += len(chunk)
-    said = [f"Wrote {rows:,} rows to {options.out}, with the new columns {', '.join(names)}."]
+    said = [f"Wrote {rows:,} rows to {path}, with the new columns {', '.join(names)}."]
     if isinstance(model, FairClassifier):
         scored = "the prediction" if model.scored_class_ is None else f"“{model.scored_class_}”"
         said.append(f"The score is the model's chance of {scored}.")
@@ -53,7 +53,6 @@ def run(file: TableFile, options: Namespace) -> int:
     if defused:
         said.append(f"{defused:,} cells that a spreadsheet would run as formulas now start with '.")
     print("\n".join(map(printable, said)))
-    return 0
 
 
 def _inputs(model: Any, file: TableFile, chunk: pd.DataFrame) -> pd.DataFrame:

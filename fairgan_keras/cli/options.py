@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fairgan_keras.command_line import Option, number
+
+Criterion = Literal["demographic_parity", "equalized_odds", "equal_opportunity"]
+SEED = Option("default: 0", "N", type=number(0, 2**31 - 1, int))
+Overwrite = Annotated[bool, Option("replace existing outputs")]
+
+
+def _criterion(text: str) -> str:
+    return text.lower().replace("-", "_").replace(" ", "_").replace("equalised", "equalized")
+
+
+@dataclass(frozen=True)
+class Fairness:
+    """Who is compared, and on what."""
+
+    sensitive: Annotated[
+        Sequence[str],
+        Option(
+            "the groups. Repeat it for intersections. age:25,60 cuts a number into bands",
+            "COL",
+            action="append",
+        ),
+    ]
+    missing_as_group: Annotated[bool, Option("rows without a group form one")] = False
+    criterion: Annotated[Criterion, Option("default: demographic_parity", type=_criterion)] = (
+        "demographic_parity"
+    )
+    favourable: Annotated[
+        str | None, Option("the outcome that people want", "LABEL", alias="--favorable")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Learning:
+    """What `fit` and `frontier` learn, and from which columns."""
+
+    target: Annotated[str, Option("what to predict", "COL")]
+    fairness: Fairness
+    ignore: Annotated[Sequence[str], Option("leave a column out", "COL", action="append")] = ()
+    use_sensitive: Annotated[bool, Option("let the model see the group")] = False
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        Option("default: regression for over 10 different numbers"),
+    ] = None
+    threshold: Annotated[float, Option("the cut-off. Default: 0.5", "T", type=number(0, 1))] = 0.5
+    penalty: Annotated[
+        Literal["rate", "wasserstein"],
+        Option("narrow the gap at the cut-off (the default), or at every cut-off"),
+    ] = "rate"
+    seed: Annotated[int, SEED] = 0
