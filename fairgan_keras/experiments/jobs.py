@@ -1,33 +1,36 @@
 """Running many fits: on all cores, with progress, and only those not finished already."""
 
 import gc
-import hashlib
 import json
 import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import joblib
 from filelock import FileLock
 
-from fairgan_keras.experiments.provenance import RESULT_CODE, environment
+from fairgan_keras.experiments.provenance import digest, environment
 from fairgan_keras.reports.progress import watching
-from fairgan_keras.runtime import start_backend
+from fairgan_keras.runtime import device_name, start_backend
 from fairgan_keras.storage import cache_dir, write_text
 
 Result = dict[str, Any]
-PROVENANCE = ("data_hash", "code_hash", "versions", "seconds")
+# Where a row was made, which every table of results shows.
+ORIGIN = ("release", "backend", "device")
+PROVENANCE = (*ORIGIN, "versions", "data_hash", "code_hash", "seconds")
+_PROGRESS_BYTES = 1000
 
 
 @dataclass(frozen=True)
 class Job:
-    """A piece of work. A subclass's fields must name all that its result depends on."""
+    """A piece of work, whose result is stored under its fields and the code that its class uses.
 
-    # The files and folders of the package whose change makes a stored result stale.
-    code: ClassVar[tuple[str, ...]] = RESULT_CODE
+    So a subclass's fields must name all the settings and data that its result depends on.
+    """
 
     def perform(self) -> Result:
         raise NotImplementedError
@@ -37,15 +40,16 @@ class Job:
         """A rough time on one core. It weighs the job in the estimate of the time left."""
         raise NotImplementedError
 
-    @property
+    @cached_property
     def record(self) -> Result:
-        return {**asdict(self), **environment(self.code)}
+        return {**asdict(self), **environment(type(self))}
 
     @property
     def folder(self) -> Path:
         """The job's place in the cache. Other settings, data, code or versions give another."""
-        key = hashlib.sha256(json.dumps(self.record, sort_keys=True).encode()).hexdigest()
-        return cache_dir() / "runs" / key[:20]
+        # A new release that leaves this job's code alone keeps its result.
+        key = json.dumps({**self.record, "release": None}, sort_keys=True)
+        return cache_dir() / "runs" / digest([type(self).__name__, key])
 
     def stored(self) -> Result | None:
         try:
@@ -60,7 +64,7 @@ class Job:
             if (stored := self.stored()) is not None:
                 return stored
             start = time.perf_counter()
-            result = {**self.record, **self.perform()}
+            result = {**self.record, **self.perform(), "device": device_name()}
             result["seconds"] = round(time.perf_counter() - start, 1)
             write_text(self.folder / "result.json", json.dumps(result))
             shutil.rmtree(self.scratch, ignore_errors=True)
@@ -72,12 +76,15 @@ class Job:
         return self.folder / "scratch"
 
     def report(self, fraction_done: float) -> None:
-        write_text(self.scratch / "progress", str(fraction_done))
+        """Keep the progress as a file's length. Windows cannot replace a file being read."""
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        with (self.scratch / "progress").open("ab") as file:
+            file.truncate(round(fraction_done * _PROGRESS_BYTES))
 
     def fraction_done(self) -> float:
         try:
-            return float((self.scratch / "progress").read_text())
-        except (FileNotFoundError, ValueError):
+            return (self.scratch / "progress").stat().st_size / _PROGRESS_BYTES
+        except OSError:
             return float((self.folder / "result.json").exists())
 
 
@@ -87,16 +94,22 @@ def run_jobs(jobs: Sequence[Job], title: str, most_workers: int = 8) -> list[Res
     if pending:
         cores = joblib.cpu_count()
         workers = min(cores, len(pending), most_workers)
-        seconds = sum(job.seconds for job in pending)
-        with watching(
-            f"{title} ({len(pending)} fits to do of {len(set(jobs))})",
-            lambda: sum(job.seconds * job.fraction_done() for job in pending) / seconds,
-            expected_seconds=seconds / cores,
-        ):
-            joblib.Parallel(workers, batch_size=1)(
-                joblib.delayed(_work)(job, cores // workers) for job in pending
-            )
+        threads, seconds = cores // workers, sum(job.seconds for job in pending)
+        with joblib.Parallel(workers, batch_size=1) as parallel:
+            # The workers say what they compute on, so that this process needs no backend.
+            device = parallel(joblib.delayed(_start)(threads) for _ in range(workers))[0]
+            with watching(
+                f"{title} ({len(pending)} fits to do of {len(set(jobs))}) on {device}",
+                lambda: sum(job.seconds * job.fraction_done() for job in pending) / seconds,
+                expected_seconds=seconds / cores,
+            ):
+                parallel(joblib.delayed(_work)(job, threads) for job in pending)
     return [job.result() for job in jobs]
+
+
+def _start(threads: int) -> str:
+    start_backend(threads)
+    return device_name()
 
 
 def _work(job: Job, threads: int) -> None:

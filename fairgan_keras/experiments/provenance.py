@@ -3,48 +3,53 @@
 import hashlib
 import os
 import platform
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import packages_distributions, version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-_PACKAGE = Path(__file__).parents[1]
-# All the code that can move a figure. Redrawing a picture must not cost hours of training.
-RESULT_CODE = (
-    "validation.py",
-    "metrics",
-    "data",
-    "networks",
-    "training",
-    "estimators",
-    "experiments/fits",
-)
+from fairgan_keras import __version__
+from fairgan_keras.experiments.used_code import code_used_by
 
 
-@cache
-def environment(code: tuple[str, ...] = RESULT_CODE) -> dict[str, str]:
+def environment(*work: Any) -> dict[str, str]:
+    """The release, the libraries, and a hash of the code that these functions or classes use."""
     backend = os.environ.get("KERAS_BACKEND", "tensorflow")
-    # TensorFlow is published under several names.
-    libraries = [packages_distributions()[backend][0], "keras", "numpy", "scikit-learn"]
-    versions = [f"python {platform.python_version()}", *(f"{x} {version(x)}" for x in libraries)]
-    return {"code_hash": _code_hash(code), "versions": ", ".join(versions)}
+    return {
+        "code_hash": _code_hash(work),
+        "release": __version__,
+        "backend": backend,
+        "versions": _versions(backend),
+    }
 
 
 def data_hash(*parts: Any) -> str:
-    digest = hashlib.sha256()
+    """A hash of arrays and DataFrames."""
+    arrays = (
+        pd.util.hash_pandas_object(part, index=False) if isinstance(part, pd.DataFrame) else part
+        for part in parts
+    )
+    return digest(np.ascontiguousarray(array).view(np.uint8).data for array in arrays)
+
+
+def digest(parts: Iterable[Any]) -> str:
+    hashed = hashlib.sha256()
     for part in parts:
-        if isinstance(part, pd.DataFrame):
-            part = pd.util.hash_pandas_object(part, index=False)
-        digest.update(np.ascontiguousarray(part).view(np.uint8).data)
-    return digest.hexdigest()[:16]
+        hashed.update(part.encode() if isinstance(part, str) else part)
+    return hashed.hexdigest()[:16]
 
 
-def _code_hash(code: tuple[str, ...]) -> str:
-    digest = hashlib.sha256()
-    for place in (_PACKAGE / name for name in code):
-        for path in [place] if place.is_file() else sorted(place.rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+@cache
+def _code_hash(work: tuple[Any, ...]) -> str:
+    return digest(piece for each in work for piece in code_used_by(each))
+
+
+@cache
+def _versions(backend: str) -> str:
+    # TensorFlow is published under several names.
+    libraries = [packages_distributions()[backend][0], "keras", "numpy", "scikit-learn"]
+    versions = (f"{library} {version(library)}" for library in libraries)
+    return ", ".join([f"python {platform.python_version()}", *versions])

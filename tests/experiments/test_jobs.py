@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import pytest
 
+import fairgan_keras
 from fairgan_keras.experiments import jobs, provenance
 from fairgan_keras.experiments.jobs import Job, run_jobs
+from fairgan_keras.runtime import device_name
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,31 @@ def test_an_interrupted_run_keeps_what_it_finished(monkeypatch, capsys):
     first = Stamp(1).stored()["stamp"]
     monkeypatch.delenv("FAIL_AT")
     assert stamps(1, 2, 3)[0] == first
-    assert "2 fits to do of 3" in capsys.readouterr().err
+    assert f"(2 fits to do of 3) on {device_name()}" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("part", ["code_hash", "versions"])
-def test_a_result_of_other_code_is_not_taken_for_this_one(monkeypatch, part):
+@pytest.mark.parametrize(
+    ("part", "kept"), [("code_hash", False), ("versions", False), ("release", True)]
+)
+def test_a_result_is_kept_only_for_the_same_code_and_libraries(monkeypatch, part, kept):
     before = stamps(1)
-    monkeypatch.setattr(jobs, "environment", lambda _: {**provenance.environment(), part: "other"})
-    assert stamps(1) != before
+    changed = {**provenance.environment(Stamp), part: "other"}
+    monkeypatch.setattr(jobs, "environment", lambda _: changed)
+    assert (stamps(1) == before) == kept
+
+
+def test_a_result_says_where_it_was_made():
+    result = Stamp(1).result()
+    assert (result["release"], result["device"]) == (fairgan_keras.__version__, device_name())
+
+
+def test_progress_is_reported_without_replacing_a_file(monkeypatch):
+    monkeypatch.setattr(os, "replace", lambda *_: pytest.fail("Windows would refuse this."))
+    job, seen = Stamp(1), []
+    for fraction in (0.25, 0.8, 0.1):
+        job.report(fraction)
+        seen.append(job.fraction_done())
+    assert seen == [0.25, 0.8, 0.1]
 
 
 def test_a_damaged_result_is_made_again():
