@@ -27,13 +27,30 @@ class Fairness:
             action="append",
         ),
     ]
-    missing_as_group: Annotated[bool, Option("rows without a group form one")] = False
+    each_attribute: Annotated[
+        bool, Option("limit the gap in each --sensitive column, not in their intersections")
+    ] = False
+    missing_group: Annotated[
+        Literal["error", "group", "exclude"],
+        Option("rows without a group are an error (the default), form one, or count in no gap"),
+    ] = "error"
+    missing_as_group: Annotated[bool, Option("the same as --missing-group group")] = False
+    cluster: Annotated[
+        str | None, Option("an id that a person's or a household's rows share", "COL")
+    ] = None
+    survey_weight: Annotated[str | None, Option("how many people a row stands for", "COL")] = None
     criterion: Annotated[Criterion, Option("default: demographic_parity", type=_criterion)] = (
         "demographic_parity"
     )
     favourable: Annotated[
         str | None, Option("the outcome that people want", "LABEL", alias="--favorable")
     ] = None
+
+    @property
+    def missing(self) -> str:
+        if self.missing_as_group and self.missing_group == "exclude":
+            raise ValueError("Give --missing-as-group or --missing-group exclude, not both.")
+        return "group" if self.missing_as_group else self.missing_group
 
 
 @dataclass(frozen=True)
