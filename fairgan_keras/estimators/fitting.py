@@ -44,7 +44,7 @@ def train(
         jit_compile="auto",
     )
     criterion = "equalized_odds" if only_class is None else "equal_opportunity"
-    pairwise = divergence is not None and divergence.pairwise
+    pairwise = isinstance(divergence, Divergence)
     batches = group_batches(
         problem.inputs,
         problem.targets,

@@ -10,8 +10,9 @@ import keras
 from keras.saving import serialize_keras_object
 
 from fairgan_keras.training import backend
+from fairgan_keras.training.constraints import Constraint
 from fairgan_keras.training.divergences import Divergence
-from fairgan_keras.training.penalized_model import Outputs, PenalizedModel
+from fairgan_keras.training.penalized_model import PenalizedModel, Terms
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
@@ -24,15 +25,20 @@ class DemographicParityModel(PenalizedModel):
     Args:
         predictor: The network F, with a scalar or a vector output.
         divergence: What stands for W: `Wasserstein()`, `Jensen()` or `ExactWasserstein()`.
-            `None` gives the unconstrained classifier.
+            `None` gives the unconstrained classifier. A `Constraint` finds its own weight.
         penalty_weight: λ.
         num_groups: How many groups there are. Every two get a critic of their own.
+
+    Example:
+        >>> model = DemographicParityModel(network, Wasserstein(), penalty_weight=0.9)
+        >>> model.compile("adam", "binary_crossentropy")
+        >>> model.fit(group_batches(X, y, s), epochs=6)
     """
 
     def __init__(
         self,
         predictor: keras.Model,
-        divergence: Divergence | None,
+        divergence: Divergence | Constraint | None,
         penalty_weight: float = 1.0,
         *,
         num_groups: int = 2,
@@ -48,17 +54,32 @@ class DemographicParityModel(PenalizedModel):
 
     @backend.train_step
     def train_step(self, data: Any) -> dict[str, Any]:
-        batch = self.unpack(data)
+        batch, critics = self.unpack(data), self.opponent
 
         # Lines 2 to 6: n_w steps of gradient ascent for A, each on m new rows of each group.
-        self.train_critics(self.predictor, batch.draws)
+        def critic_step(j: Any) -> None:
+            scores = batch.fresh_draw(j, through=self.predictor)
+            critics.ascend(scores, batch.critic_shares[j])
+
+        if not batch.shared_draw:
+            backend.repeat(self, batch.critic_steps, critic_step)
 
         # Lines 7 and 8: one step of gradient descent for F, on m rows of all the data.
-        def forward() -> Outputs:
-            score = self.predictor(batch.draws["inputs"], training=True)
-            return Outputs(prediction=score, judged=score)
+        def objective() -> tuple[Any, Terms]:
+            prediction = self.predictor(batch.inputs, training=True)
+            loss = self.compute_loss(batch.inputs, batch.y, prediction, batch.sample_weight)
+            scores = batch.by_cell(prediction)
+            critics.reweigh(scores, batch.shares)
+            penalty = critics.penalty(scores, batch.shares)
+            return loss + self.penalty_weight * penalty, Terms(loss, penalty, prediction, scores)
 
-        return self.descend(forward, batch)
+        gradients, terms = backend.gradients(self, objective, self.predictor_variables)
+        self.optimizer.apply(gradients, self.predictor_variables)
+
+        # Not in the paper: with a shared draw, A learns last, from the scores that F just gave.
+        if batch.shared_draw:
+            self.ascend_on(terms.by_cell, batch)
+        return self.logs(terms, batch)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "predictor": serialize_keras_object(self.predictor)}
@@ -78,13 +99,19 @@ class EqualizedOddsModel(PenalizedModel):
         penalty_weight: λ.
         num_groups: How many groups there are.
         num_classes: How many classes there are. Each has a critic for every two groups.
+
+    Example:
+        >>> transform, classifier = split_after(network, "dense2")
+        >>> model = EqualizedOddsModel(transform, classifier, Wasserstein())
+        >>> model.compile("adam", "binary_crossentropy")
+        >>> model.fit(group_batches(X, y, s, criterion="equalized_odds"))
     """
 
     def __init__(
         self,
         transform: keras.Model,
         classifier: keras.Model | None,
-        divergence: Divergence | None,
+        divergence: Divergence | Constraint | None,
         penalty_weight: float = 1.0,
         *,
         num_groups: int = 2,
@@ -102,18 +129,33 @@ class EqualizedOddsModel(PenalizedModel):
 
     @backend.train_step
     def train_step(self, data: Any) -> dict[str, Any]:
-        batch = self.unpack(data)
+        batch, critics = self.unpack(data), self.opponent
 
         # Lines 2 to 7: n_w steps for A₀ and A₁, each on m new rows of each group in its class.
-        self.train_critics(self.transform, batch.draws)
+        def critic_step(j: Any) -> None:
+            z = batch.fresh_draw(j, through=self.transform)
+            critics.ascend(z, batch.critic_shares[j])
+
+        if not batch.shared_draw:
+            backend.repeat(self, batch.critic_steps, critic_step)
 
         # Lines 8 and 9: one step of gradient descent for T and F, on m rows of all the data.
-        def forward() -> Outputs:
-            representation = self.transform(batch.draws["inputs"], training=True)
+        def objective() -> tuple[Any, Terms]:
+            representation = self.transform(batch.inputs, training=True)
             prediction = self.classifier(representation, training=True)
-            return Outputs(prediction=prediction, judged=representation)
+            loss = self.compute_loss(batch.inputs, batch.y, prediction, batch.sample_weight)
+            z = batch.by_cell(representation)
+            critics.reweigh(z, batch.shares)
+            penalty = critics.penalty(z, batch.shares)
+            return loss + self.penalty_weight * penalty, Terms(loss, penalty, prediction, z)
 
-        return self.descend(forward, batch)
+        gradients, terms = backend.gradients(self, objective, self.predictor_variables)
+        self.optimizer.apply(gradients, self.predictor_variables)
+
+        # Not in the paper: with a shared draw, A₀ and A₁ learn last, from the Z that T just gave.
+        if batch.shared_draw:
+            self.ascend_on(terms.by_cell, batch)
+        return self.logs(terms, batch)
 
     def get_config(self) -> dict[str, Any]:
         return {

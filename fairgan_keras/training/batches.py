@@ -13,7 +13,7 @@ critic_shares  (n_w, strata, groups, m)       weights. With `shared_draw`, only 
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -22,6 +22,41 @@ from numpy.typing import ArrayLike, NDArray
 
 from fairgan_keras import validation
 from fairgan_keras.training import backend
+
+
+class Batch(NamedTuple):
+    """One step's draws, as `train_step` reads them."""
+
+    y: Any
+    sample_weight: Any
+    inputs: Any
+    rows: Any
+    shares: Any
+    critic_shares: Any = None
+    critic_inputs: Any = None
+
+    @property
+    def shared_draw(self) -> bool:
+        """Whether the critics have no draws of their own."""
+        return self.critic_inputs is None
+
+    @property
+    def critic_steps(self) -> int:
+        return 0 if self.critic_shares is None else self.critic_shares.shape[0]
+
+    def by_cell(self, outputs: Any) -> Any:
+        """The outputs for `inputs`, laid out as `shares` is."""
+        return ops.take(outputs, self.rows, axis=0)
+
+    def fresh_draw(self, step: Any, through: keras.Model) -> Any:
+        """A network's outputs for one of the critics' draws, laid out as `critic_shares` is."""
+        inputs = keras.tree.map_structure(
+            lambda x: ops.reshape(x[step], (-1, *x.shape[4:])), self.critic_inputs
+        )
+        # Not in training mode: batch normalisation would then use the statistics of this even
+        # mix of the groups, and write them into the network.
+        outputs = through(inputs, training=False)
+        return ops.reshape(outputs, (*self.critic_shares.shape[1:], *outputs.shape[1:]))
 
 
 def group_batches(

@@ -1,8 +1,7 @@
 """Penalties that find their own weight, so that a gap ends at its limit.
 
 Each holds a Lagrange multiplier for every two groups, which rises while their gap is over the
-limit and falls while it is under. Unlike a critic, a constraint sees all cells at once: `values`
-has shape (strata, groups, rows, outputs), and `shares` (strata, groups, rows).
+limit and falls while it is under. A constraint is an `Opponent`, as the critics are.
 """
 
 from typing import Any
@@ -12,15 +11,13 @@ import numpy as np
 from keras import ops
 from numpy.typing import ArrayLike
 
-from fairgan_keras.training.divergences import Divergence
-
 # Past this, a constraint that cannot be met would only drown the loss.
 _LARGEST_MULTIPLIER = 20.0
 _CUT_OFFS = 32
 _SLOPE_GAIN, _SLOPE_STIFFNESS = 0.15, 8.0
 
 
-class Constraint(Divergence):
+class Constraint(keras.Layer):
     """
     Args:
         slack: Of shape (strata, groups, outputs). Two groups may differ by the sum of theirs.
@@ -30,7 +27,6 @@ class Constraint(Divergence):
         threshold: The cut-off of a single output. Of several, the largest is the decision.
     """
 
-    pairwise = False
     # How fast the multipliers rise, and how hard a gap is pushed on before they have.
     gain, stiffness = 0.4, 15.0
     # What a gap of this size counts as.
@@ -58,12 +54,18 @@ class Constraint(Divergence):
             return ops.cast(values > self.threshold, "float32")
         return ops.one_hot(ops.argmax(values, axis=-1), values.shape[-1])
 
-    def adjusted(self, excess: Any, proportions: np.ndarray) -> Any:
-        """Each gap's weight, after a step of ascent on how far it is over its limit.
+    def gap_weights(self) -> Any:
+        """As in an augmented Lagrangian, the recent excess adds to the multiplier.
 
-        As in an augmented Lagrangian, the recent excess adds to the multiplier. That damps the
-        swings that the network's slow answer would cause.
+        That damps the swings that the network's slow answer would cause.
         """
+        return ops.relu(self.multipliers.value + self.stiffness * self.recent_excess.value)
+
+    def ascend(self, values: Any, shares: Any) -> None:
+        """Only a distance has variables beside the multipliers."""
+
+    def raise_multipliers(self, excess: Any, proportions: np.ndarray) -> None:
+        """A step of ascent on how far each gap is over its limit."""
         # A multiplier moves a small group's rate further than a large one's.
         sizes = proportions[..., None] + 1e-12
         pace = 1 / (1 / sizes[:, :, None] + 1 / sizes[:, None]) / (sizes.shape[1] - 1) ** 0.5
@@ -74,7 +76,6 @@ class Constraint(Divergence):
         self.step.assign(self.step.value + 1)
         self.recent_excess.assign(recent)
         self.multipliers.assign(raised)
-        return ops.relu(raised + self.stiffness * recent)
 
     def get_config(self) -> dict[str, Any]:
         arrays = {"slack": self.slack.tolist(), "proportions": self.proportions.tolist()}
@@ -95,11 +96,12 @@ class RateConstraint(Constraint):
         self.unit = 1.0 if len(self.slack) == 1 else 0.5
 
     def penalty(self, values: Any, shares: Any) -> Any:
-        values = ops.cast(values, "float32")
-        excess = _differences(_means(self.decisions(values), shares)) - self.limits
-        return ops.sum(
-            self.adjusted(excess, self.proportions) * _differences(_means(values, shares))
-        )
+        gaps = _differences(_means(ops.cast(values, "float32"), shares))
+        return ops.sum(self.gap_weights() * gaps)
+
+    def reweigh(self, values: Any, shares: Any) -> None:
+        gaps = _differences(_means(self.decisions(ops.cast(values, "float32")), shares))
+        self.raise_multipliers(gaps - self.limits, self.proportions)
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
@@ -117,17 +119,19 @@ class RatioConstraint(Constraint):
         self.unit = max(2 * base_rate * (1 - base_rate), 0.02)
 
     def penalty(self, values: Any, shares: Any) -> Any:
-        values, sizes = ops.cast(values, "float32"), self.proportions.sum(axis=0, keepdims=True)
+        return ops.sum(self.gap_weights() * self._shortfalls(ops.cast(values, "float32"), shares))
 
-        def shortfalls(chances: Any) -> Any:
-            rates = _means(chances, shares) * (self.proportions / sizes)[..., None]
-            rates = ops.sum(rates, axis=0, keepdims=True)
-            rates = ops.concatenate([1 - rates, rates], -1) if rates.shape[-1] == 1 else rates
-            rates = rates[..., self.favourable, None]
-            return self.ratio * rates[:, :, None] - rates[:, None]
+    def reweigh(self, values: Any, shares: Any) -> None:
+        excess = self._shortfalls(self.decisions(ops.cast(values, "float32")), shares) - self.limits
+        self.raise_multipliers(excess, self.proportions.sum(axis=0, keepdims=True))
 
-        excess = shortfalls(self.decisions(values)) - self.limits
-        return ops.sum(self.adjusted(excess, sizes) * shortfalls(values))
+    def _shortfalls(self, chances: Any, shares: Any) -> Any:
+        sizes = self.proportions.sum(axis=0, keepdims=True)
+        rates = _means(chances, shares) * (self.proportions / sizes)[..., None]
+        rates = ops.sum(rates, axis=0, keepdims=True)
+        rates = ops.concatenate([1 - rates, rates], -1) if rates.shape[-1] == 1 else rates
+        rates = rates[..., self.favourable, None]
+        return self.ratio * rates[:, :, None] - rates[:, None]
 
     def get_config(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("ratio", "favourable", "base_rate")}
@@ -158,6 +162,24 @@ class DistanceConstraint(Constraint):
         self.recent_heights = self.add_weight(shape, "zeros", trainable=False)
 
     def penalty(self, values: Any, shares: Any) -> Any:
+        # Each pair is here twice.
+        return ops.sum(self.gap_weights() * self._distances(values, shares)) / 2
+
+    def reweigh(self, values: Any, shares: Any) -> None:
+        self.raise_multipliers(self._distances(values, shares) - self.limits, self.proportions)
+
+    def ascend(self, values: Any, shares: Any) -> None:
+        areas, widths = self._areas(values, shares)
+        heights = areas / widths
+        rise = _SLOPE_GAIN * self.slowing(self.step.value - 1) * heights
+        self.slopes.assign(ops.clip(self.slopes.value + rise, -1, 1))
+        self.recent_heights.assign(0.9 * self.recent_heights.value + 0.1 * heights)
+
+    def _distances(self, values: Any, shares: Any) -> Any:
+        slopes = ops.clip(self.slopes.value + _SLOPE_STIFFNESS * self.recent_heights.value, -1, 1)
+        return ops.sum(slopes * self._areas(values, shares)[0], axis=-1)
+
+    def _areas(self, values: Any, shares: Any) -> tuple[Any, Any]:
         values = ops.cast(values, "float32")
         edges = np.linspace(*((-4, 4) if self.standardized else (0, 1)), _CUT_OFFS + 1, dtype="f")
         widths = np.diff(edges)
@@ -168,28 +190,15 @@ class DistanceConstraint(Constraint):
         # The mean of a ramp is the area under the survival function between two edges.
         floors, ceilings = np.r_[-1e9, 0 * widths[1:]], np.r_[widths[:-1], 1e9]
         ramps = ops.clip(values[..., None] - edges[:-1], floors.astype("f"), ceilings.astype("f"))
-        areas = _differences(_means(ramps, shares))
-
-        heights = ops.stop_gradient(areas) / widths
-        recent = 0.9 * self.recent_heights.value + 0.1 * heights
-        slopes = ops.clip(self.slopes.value + _SLOPE_STIFFNESS * self.recent_heights.value, -1, 1)
-        rise = _SLOPE_GAIN * self.slowing(self.step.value) * heights
-        self.slopes.assign(ops.clip(self.slopes.value + rise, -1, 1))
-        self.recent_heights.assign(recent)
-
-        distances = ops.sum(slopes * areas, axis=-1)
-        # Each pair is here twice.
-        return ops.sum(self.adjusted(distances - self.limits, self.proportions) * distances) / 2
+        return _differences(_means(ramps, shares)), widths
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "standardized": self.standardized}
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
-class AllOf(Divergence):
+class AllOf(keras.Layer):
     """Several constraints at once."""
-
-    pairwise = False
 
     def __init__(self, constraints: list[Constraint], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -197,6 +206,14 @@ class AllOf(Divergence):
 
     def penalty(self, values: Any, shares: Any) -> Any:
         return sum(constraint.penalty(values, shares) for constraint in self.constraints)
+
+    def reweigh(self, values: Any, shares: Any) -> None:
+        for constraint in self.constraints:
+            constraint.reweigh(values, shares)
+
+    def ascend(self, values: Any, shares: Any) -> None:
+        for constraint in self.constraints:
+            constraint.ascend(values, shares)
 
     def get_config(self) -> dict[str, Any]:
         constraints = keras.saving.serialize_keras_object(list(self.constraints))

@@ -18,9 +18,6 @@ from fairgan_keras.networks import jensen_adversary, wasserstein_critic
 class Divergence(keras.Layer):
     """Subclass this and define `penalty`. One that has weights defines `critic_loss` too."""
 
-    # One copy serves every two groups. Without this, a single one sees all the cells.
-    pairwise = True
-
     def build(self, value_shape: tuple[int | None, ...]) -> None:
         """`value_shape` is the shape of a batch of the network's outputs."""
 
@@ -49,11 +46,11 @@ class _Adversarial(Divergence):
                 self.critic = keras.Sequential([keras.layers.Flatten(), self.critic])
         self.critic(keras.KerasTensor(value_shape))
 
-    def judge(self, values: Any, training: bool) -> Any:
+    def criticise(self, values: Any, training: bool) -> Any:
         """A(values), of shape (2, rows). One pass, so that any normalisation sees both groups."""
         assert self.critic is not None
-        verdicts = self.critic(ops.reshape(values, (-1, *values.shape[2:])), training=training)
-        return ops.reshape(ops.cast(verdicts, "float32"), values.shape[:2])
+        outputs = self.critic(ops.reshape(values, (-1, *values.shape[2:])), training=training)
+        return ops.reshape(ops.cast(outputs, "float32"), values.shape[:2])
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "critic": keras.saving.serialize_keras_object(self.critic)}
@@ -75,10 +72,10 @@ class Wasserstein(_Adversarial):
     default_critic = staticmethod(wasserstein_critic)
 
     def penalty(self, values: Any, shares: Any) -> Any:
-        return _difference_of_means(self.judge(values, training=False), shares)
+        return _difference_of_means(self.criticise(values, training=False), shares)
 
     def critic_loss(self, values: Any, shares: Any) -> Any:
-        return -_difference_of_means(self.judge(values, training=True), shares)
+        return -_difference_of_means(self.criticise(values, training=True), shares)
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
@@ -95,10 +92,10 @@ class Jensen(_Adversarial):
     default_critic = staticmethod(jensen_adversary)
 
     def penalty(self, values: Any, shares: Any) -> Any:
-        return _cross_entropy(self.judge(values, training=False), shares, labels=(0.0, 1.0))
+        return _cross_entropy(self.criticise(values, training=False), shares, labels=(0.0, 1.0))
 
     def critic_loss(self, values: Any, shares: Any) -> Any:
-        return _cross_entropy(self.judge(values, training=True), shares, labels=(1.0, 0.0))
+        return _cross_entropy(self.criticise(values, training=True), shares, labels=(1.0, 0.0))
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
@@ -119,11 +116,11 @@ class ExactWasserstein(Divergence):
         return ops.sum(ops.abs(cdf_gaps[:-1]) * ops.diff(ops.take(values, order)))
 
 
-def _difference_of_means(verdicts: Any, shares: Any) -> Any:
-    return ops.sum(verdicts * shares * ops.array([[1.0], [-1.0]]))
+def _difference_of_means(logits: Any, shares: Any) -> Any:
+    return ops.sum(logits * shares * ops.array([[1.0], [-1.0]]))
 
 
-def _cross_entropy(verdicts: Any, shares: Any, labels: tuple[float, float]) -> Any:
+def _cross_entropy(chances: Any, shares: Any, labels: tuple[float, float]) -> Any:
     """The mean cross-entropy, in which the two groups count equally whatever their sizes."""
-    targets = ops.broadcast_to(ops.array(labels)[:, None], verdicts.shape)
-    return ops.sum(ops.binary_crossentropy(targets, verdicts) * shares) / 2
+    targets = ops.broadcast_to(ops.array(labels)[:, None], chances.shape)
+    return ops.sum(ops.binary_crossentropy(targets, chances) * shares) / 2

@@ -1,8 +1,6 @@
-"""What Algorithms 1 and 2 share: the critics, their loop, and the penalised descent."""
+"""What Keras asks of Algorithms 1 and 2 beside their step: building, compiling and saving."""
 
 import math
-from collections.abc import Callable
-from itertools import combinations
 from typing import Any, NamedTuple, Self
 
 import keras
@@ -10,53 +8,46 @@ from keras import ops
 from keras.saving import deserialize_keras_object, serialize_keras_object
 
 from fairgan_keras.training import backend
+from fairgan_keras.training.batches import Batch
 from fairgan_keras.training.building import fresh_copy
+from fairgan_keras.training.constraints import Constraint
 from fairgan_keras.training.divergences import Divergence
-
-Draws = dict[str, Any]
-
-
-class Batch(NamedTuple):
-    draws: Draws
-    y: Any
-    sample_weight: Any
+from fairgan_keras.training.opponents import Critics, Opponent
 
 
-class Outputs(NamedTuple):
-    """What the loss is taken on, and what the critics judge."""
+class Terms(NamedTuple):
+    """What the predictor's step computed. `by_cell` is what the penalty was taken on."""
 
+    loss: Any
+    penalty: Any
     prediction: Any
-    judged: Any
+    by_cell: Any
 
 
 class PenalizedModel(keras.Model):
-    """A network, with a copy of the divergence for every two groups in every stratum.
-
-    The penalty sums over the strata, as equation 5 does, and averages over the pairs of groups,
-    so that λ means the same however many groups there are.
-    """
+    """A network and its opponent: a constraint, or copies of a divergence."""
 
     def __init__(
         self,
-        divergence: Divergence | None,
+        divergence: Divergence | Constraint | None,
         penalty_weight: float,
         num_strata: int,
         num_groups: int,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if self.dtype_policy.compute_dtype == "float16":
-            raise ValueError("float16 would lose the critics' gradients. Use mixed_bfloat16.")
+        _refuse_float16(self)
         if not 0 <= penalty_weight < math.inf or num_groups < 2:
             raise ValueError(
                 "penalty_weight must be zero or more, and num_groups at least 2; "
                 f"got {penalty_weight} and {num_groups}."
             )
         self.num_strata, self.num_groups = num_strata, num_groups
-        self.divergences = []
+        pairs = num_strata * math.comb(num_groups, 2) if isinstance(divergence, Divergence) else 1
+        # Saved models hold a constraint under this name too.
+        self.divergences: list[Any] = []
         if divergence is not None:
-            copies = num_strata * math.comb(num_groups, 2) - 1 if divergence.pairwise else 0
-            self.divergences = [divergence, *(fresh_copy(divergence) for _ in range(copies))]
+            self.divergences = [divergence, *(fresh_copy(divergence) for _ in range(pairs - 1))]
         # A variable, so that a new λ needs no new compilation.
         self.penalty_weight = self.add_weight(
             shape=(),
@@ -73,6 +64,12 @@ class PenalizedModel(keras.Model):
         """The predictor's parts, in order. The critics look at the output of the first."""
         raise NotImplementedError
 
+    @property
+    def opponent(self) -> Opponent:
+        if all(isinstance(each, Divergence) for each in self.divergences):
+            return Critics(self, self.divergences)
+        return self.divergences[0]
+
     def call(self, inputs: Any, training: bool = False) -> Any:
         values = _without_draws(inputs)
         for network in self.networks:
@@ -80,17 +77,17 @@ class PenalizedModel(keras.Model):
         return values
 
     def build(self, input_shape: Any) -> None:
+        _refuse_float16(self)
         first, *rest = self.networks
         values = first(keras.tree.map_shape_structure(_placeholder, _without_draws(input_shape)))
         for divergence in self.divergences:
-            if not divergence.built:
+            if isinstance(divergence, Divergence) and not divergence.built:
                 divergence.build(values.shape)
         for network in rest:
             values = network(values)
         self._build_optimizers()
 
     def build_if_shape_is_known(self) -> None:
-        """Callbacks that restore weights need them to exist before the first step."""
         if getattr(self.networks[0], "inputs", None):
             self.build(self.networks[0].input_shape)
 
@@ -119,6 +116,10 @@ class PenalizedModel(keras.Model):
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As Keras' `fit`, on `group_batches(X, y, s)`, whose draws need no shuffling."""
         backend.prepare_to_fit(self, x)
+        # Callbacks that restore weights need them to exist before the first step.
+        spec = getattr(x, "element_spec", None)
+        if not self.built and isinstance(spec, tuple) and _is_draws(spec[0]):
+            self._build_for(spec[0])
         return super().fit(x, *args, **{"shuffle": False, **kwargs})
 
     @property
@@ -141,7 +142,7 @@ class PenalizedModel(keras.Model):
         if not _is_draws(draws):
             raise ValueError("Train this model with `model.fit(group_batches(X, y, s))`.")
         if not self.built:
-            self.build(keras.tree.map_structure(lambda x: tuple(x.shape), draws["inputs"]))
+            self._build_for(draws)
         strata, groups = draws["shares"].shape[:2]
         if self.divergences and groups != self.num_groups:
             raise ValueError(f"The data has {groups} groups, but num_groups={self.num_groups}.")
@@ -153,53 +154,25 @@ class PenalizedModel(keras.Model):
             )
         if self.critic_variables and "critic_shares" not in draws:
             raise ValueError("This model has a critic, so critic_steps must be at least 1.")
-        return Batch(draws, y, sample_weight)
+        return Batch(y, sample_weight, **draws)
 
-    def train_critics(self, network: keras.Model, draws: Draws) -> None:
-        """Make n_w steps for every critic, each on `network`'s output for fresh draws."""
-        if "critic_inputs" not in draws:
-            return
+    def ascend_on(self, by_cell: Any, batch: Batch) -> None:
+        """The opponent's steps on a shared draw.
 
-        def fresh_values(step: Any) -> Any:
-            inputs = keras.tree.map_structure(
-                lambda x: ops.reshape(x[step], (-1, *x.shape[4:])), draws["critic_inputs"]
-            )
-            # Not in training mode: batch normalisation would then use the statistics of this
-            # even mix of the groups, and write them into the network.
-            values = network(inputs, training=False)
-            return ops.reshape(values, (*draws["critic_shares"].shape[1:], *values.shape[1:]))
+        They follow the predictor's. Had a critic seen the draw before, the penalty would measure
+        its sampling noise, and the predictor would blur to lower it.
+        """
+        opponent = self.opponent
+        if self.critic_variables:
+            shares = batch.critic_shares
+            backend.repeat(self, shares.shape[0], lambda j: opponent.ascend(by_cell, shares[j]))
+        else:
+            opponent.ascend(by_cell, batch.shares)
 
-        self._ascend(fresh_values, draws["critic_shares"])
-
-    def descend(self, forward: Callable[[], Outputs], batch: Batch) -> dict[str, Any]:
-        """Make the predictor's step on loss(prediction) + λ·divergence(judged)."""
-        draws, y, sample_weight = batch
-
-        def objective() -> tuple[Any, Any]:
-            prediction, judged = forward()
-            loss = self.compute_loss(draws["inputs"], y, prediction, sample_weight)
-            by_cell = ops.take(judged, draws["rows"], axis=0)
-            if self.divergences and not self.divergences[0].pairwise:
-                penalty = self.divergences[0].penalty(by_cell, draws["shares"])
-            else:
-                penalty = self._summed("penalty", by_cell, draws["shares"])
-                penalty /= math.comb(self.num_groups, 2)
-            total = loss + self.penalty_weight * penalty
-            return total, (prediction, by_cell, loss, penalty)
-
-        variables = self.predictor_variables
-        gradients, extras = backend.gradients(self, objective, variables)
-        self.optimizer.apply(gradients, variables)
-
-        prediction, by_cell, loss, penalty = extras
-        if "critic_shares" in draws and "critic_inputs" not in draws:
-            # A shared draw. The critics learn from it only now: had they seen it before, the
-            # penalty would measure its sampling noise, and the predictor would blur to lower it.
-            self._ascend(lambda step: by_cell, draws["critic_shares"])
-
-        next(metric for metric in self.metrics if metric.name == "loss").update_state(loss)
-        self.penalty_tracker.update_state(penalty)
-        return self.compute_metrics(draws["inputs"], y, prediction, sample_weight)
+    def logs(self, terms: Terms, batch: Batch) -> dict[str, Any]:
+        next(metric for metric in self.metrics if metric.name == "loss").update_state(terms.loss)
+        self.penalty_tracker.update_state(terms.penalty)
+        return self.compute_metrics(batch.inputs, batch.y, terms.prediction, batch.sample_weight)
 
     def test_step(self, *args: Any) -> Any:
         """As Keras' own, without the penalty: test data does not say who is in which group."""
@@ -222,32 +195,8 @@ class PenalizedModel(keras.Model):
             sample_weight = ops.reshape(sample_weight, (-1,) + (1,) * (rank - 1))
         return super().compute_loss(x, y, y_pred, sample_weight, training)
 
-    def _ascend(self, values_at: Callable[[Any], Any], shares: Any) -> None:
-        variables = self.critic_variables
-        if not variables:
-            return
-
-        def critic_step(step: Any) -> None:
-            values = values_at(step)
-            # The critics share no weights, so a step on their sum is a step for each.
-            gradients, _ = backend.gradients(
-                self, lambda: (self._summed("critic_loss", values, shares[step]), ()), variables
-            )
-            self.critic_optimizer.apply(gradients, variables)
-
-        backend.repeat(self, shares.shape[0], critic_step)
-
-    def _summed(self, term: str, values: Any, shares: Any) -> Any:
-        pairs = list(combinations(range(self.num_groups), 2))
-        total = ops.zeros((), "float32")
-        for index, divergence in enumerate(self.divergences):
-            stratum, pair = index // len(pairs), pairs[index % len(pairs)]
-            its_values = ops.stack([values[stratum, group] for group in pair])
-            its_shares = ops.stack([shares[stratum, group] for group in pair])
-            # Each group's shares sum to 1, or to 0 if it is missing. Then there is no gap.
-            both_present = ops.prod(ops.sum(its_shares, axis=1))
-            total += getattr(divergence, term)(its_values, its_shares * both_present)
-        return total
+    def _build_for(self, draws: dict[str, Any]) -> None:
+        self.build(keras.tree.map_structure(lambda x: tuple(x.shape), draws["inputs"]))
 
     def _build_optimizers(self) -> None:
         if self.critic_optimizer is None:
@@ -279,6 +228,16 @@ class PenalizedModel(keras.Model):
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**deserialize_keras_object(config))
+
+
+def _refuse_float16(layer: keras.Layer) -> None:
+    if layer.compute_dtype == "float16":
+        raise ValueError(
+            f"{layer.name!r} computes in float16, which would lose the penalty's small gradients. "
+            "Use mixed_bfloat16 or float32."
+        )
+    for part in getattr(layer, "layers", ()):
+        _refuse_float16(part)
 
 
 def _is_draws(inputs: Any) -> bool:

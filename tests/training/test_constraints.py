@@ -13,7 +13,9 @@ HALVES = [[0.5, 0.5]]
 def test_a_multiplier_rises_by_the_excess_and_weighs_the_soft_gap():
     constraint = RateConstraint(np.full((1, 2, 1), 0.05), HALVES, steps=10)
     values = np.float32([[0.9, 0.8, 0.7, 0.2], [0.6, 0.4, 0.3, 0.1]]).reshape(1, 2, 4, 1)
-    penalty = constraint.penalty(values, np.full((1, 2, 4), 0.25, "float32"))
+    shares = np.full((1, 2, 4), 0.25, "float32")
+    constraint.reweigh(values, shares)
+    penalty = constraint.penalty(values, shares)
     push = 0.25 * (0.75 - 0.25 - 0.1)
     multiplier = constraint.gain * push
     np.testing.assert_allclose(np.ravel(constraint.multipliers), [0, multiplier, 0, 0], 1e-5)
@@ -25,10 +27,11 @@ def test_the_distance_is_scipys():
     random = np.random.default_rng(0)
     samples = np.float32([random.beta(0.7, 0.9, 2000), random.beta(5, 5, 2000)])
     constraint = DistanceConstraint(np.zeros((1, 2, 1)), HALVES, steps=10**6)
-    constraint.adjusted = lambda *_: 1.0
+    constraint.gap_weights = lambda: 1.0
+    cells = samples[None, ..., None], np.full((1, 2, 2000), 5e-4, "f")
     for _ in range(60):
-        penalty = constraint.penalty(samples[None, ..., None], np.full((1, 2, 2000), 5e-4, "f"))
-    distance = float(penalty)
+        constraint.ascend(*cells)
+    distance = float(constraint.penalty(*cells))
     assert distance == pytest.approx(wasserstein_distance(*samples), rel=0.02)
 
 

@@ -193,8 +193,9 @@ def test_row_weights_reach_a_loss_on_images(loss):
 
 def test_a_saved_model_holds_no_rows_and_trains_on_as_the_original_does(tmp_path):
     keras.utils.set_random_seed(0)
-    X, y, s = data = biased(rows=100_000)
-    model = EqualizedOddsModel(small(outputs=2), small(), Wasserstein(), 0.3)
+    X, y, s = data = biased(rows=100_000, groups=3)
+    critic = Wasserstein(small(last=None))
+    model = EqualizedOddsModel(small(outputs=2), small(), critic, 0.3, num_groups=3)
     fitted(model, data, criterion="equalized_odds").save(tmp_path / "model.keras")
     assert (tmp_path / "model.keras").stat().st_size < X.nbytes / 2
 
@@ -210,7 +211,9 @@ def test_a_saved_model_holds_no_rows_and_trains_on_as_the_original_does(tmp_path
 
 def test_callbacks_validation_and_evaluation(tmp_path):
     X, y, s = biased()
-    model = DemographicParityModel(small(), Wasserstein())
+    # Without an Input, the weights that the backup needs do not exist before `fit`.
+    network = keras.Sequential([keras.layers.Dense(1, "sigmoid")])
+    model = DemographicParityModel(network, Wasserstein())
     model.compile("adam", "binary_crossentropy", metrics=["accuracy"])
     history = model.fit(
         group_batches(X, y, s, steps=3, critic_steps=1),
@@ -243,3 +246,5 @@ def test_batches_that_do_not_suit_the_model_are_refused(data, message):
 def test_float16_is_refused():
     with pytest.raises(ValueError, match="mixed_bfloat16"):
         DemographicParityModel(small(), Wasserstein(), dtype="mixed_float16")
+    with pytest.raises(ValueError, match="mixed_bfloat16"):
+        DemographicParityModel(small(keras.layers.Dense(2, dtype="mixed_float16")), Wasserstein())
