@@ -2,70 +2,63 @@
 
 import statistics
 import tempfile
-import timeit
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from fairgan_keras import FairClassifier, audit
+from fairgan_keras import FairClassifier, audit, command_line
+from fairgan_keras.command_line import Option
 from fairgan_keras.data import load_adult
-from fairgan_keras.experiments import command
-from fairgan_keras.experiments.benchmark import CONTENDERS
-from fairgan_keras.experiments.fits.splits import split_rows
+from fairgan_keras.experiments.benchmark.methods import METHODS
 from fairgan_keras.experiments.isolation import isolated, peak_megabytes, timed, timed_command
+from fairgan_keras.experiments.peers.classifiers import Problem
 from fairgan_keras.experiments.provenance import environment
-from fairgan_keras.experiments.runs import PARITY
 from fairgan_keras.reports.result_tables import show, update_csv
 from fairgan_keras.runtime import import_backend_quietly
+from fairgan_keras.storage import check_writable
 
 Row = dict[str, Any]
-_BOOTSTRAPS = 100
+Part = Literal["library", "commands", "scale"]
+_BOOTSTRAPS = 20
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    parts = {"library": _library, "commands": _commands, "scale": _scale}
-    parser = command.parser(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
-    options = parser.parse_args(arguments)
-    details = {"cores": joblib.cpu_count(), **environment()}
-    with command.writing_to(options.out):
-        for name in options.parts:
-            columns = ["work", "seconds", "peer_seconds", "peak_megabytes", "peer_peak_megabytes"]
-            rows = pd.DataFrame(parts[name](), columns=columns)
-            update_csv(options.out / "interface_speed.csv", rows.assign(**details), ["work"])
-            show(rows.round(4).astype(str).fillna(""), name)
+def interface_speed(
+    parts: Annotated[Sequence[Part], Option("default: all")] = get_args(Part),
+    out: Annotated[Path, Option("default: figures", "DIR")] = Path("figures"),
+) -> None:
+    """Time each way of using the product, in the processor's seconds over all threads."""
+    check_writable(out)
+    work = {"library": _library, "commands": _commands, "scale": _scale}
+    details = {"cores": joblib.cpu_count(), **environment(interface_speed)}
+    for name in parts:
+        columns = ["work", "seconds", "peer_seconds", "peak_megabytes", "peer_peak_megabytes"]
+        rows = pd.DataFrame(work[name](), columns=columns)
+        update_csv(out / "interface_speed.csv", rows.assign(**details), ["work"])
+        show(rows.round(4).astype(str).fillna(""), name)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return command_line.run(interface_speed, arguments)
 
 
 def _library() -> Iterator[Row]:
-    (mine, _), (theirs, _) = (
-        isolated(_fit_and_predict, x) for x in ("ours", "exponentiated_gradient")
-    )
+    (mine, _), (theirs, _) = (isolated(_predictions, name) for name in ("ours", "oxonfair"))
     for work in mine:
         yield {"work": work, "seconds": mine[work], "peer_seconds": theirs[work]}
     yield isolated(_audits)[0]
 
 
-def _fit_and_predict(method: str) -> dict[str, float]:
-    adult, contender = load_adult(), CONTENDERS[method]
-    import_backend_quietly() if method == "ours" else __import__("fairlearn.reductions")
-    __import__(contender.library)
-    times = []
-    for repeat in range(3):
-        rows = split_rows(len(adult.y), repeat)[0]
-        given = adult.X.iloc[rows], adult.y[rows], adult.s[rows]
-        predict, seconds = timed(contender.fit, *given, PARITY, contender.settings[0])
-        times.append(seconds)
+def _predictions(method: str) -> dict[str, float]:
+    adult = load_adult()
+    predict = METHODS[method].fit(Problem(adult.X, adult.y, adult.s), 0.02)
     one, many = adult.X[:1], _adult_of(1_000_000)[0]
     return {
-        "fit on Adult": statistics.mean(times),
-        "predict one row": statistics.median(
-            timeit.repeat(lambda: predict(one), number=1, repeat=50)
-        ),
+        "predict one row": timed(lambda: [predict(one) for _ in range(100)])[1] / 100,
         "predict 1,000,000 rows": timed(predict, many)[1],
     }
 
@@ -91,7 +84,7 @@ def _audits() -> Row:
 def _commands() -> Iterator[Row]:
     def row(work: str, *arguments: Any) -> Row:
         seconds, peak = timed_command("fairgan_keras", *arguments)
-        return {"work": f"fairgan-keras {work}", "seconds": seconds, "peak_megabytes": round(peak)}
+        return {"work": f"fairgan-keras {work}", "seconds": seconds, "peak_megabytes": peak}
 
     with tempfile.TemporaryDirectory() as folder:
         table, model, answers = (Path(folder, name) for name in ("adult.csv", "model", "out.csv"))
@@ -103,8 +96,8 @@ def _commands() -> Iterator[Row]:
         fit = row(
             "fit on Adult", "fit", table, "--target=income", "--sensitive=sex", "--out", model
         )
-        yield fit | {"peer_seconds": seconds, "peer_peak_megabytes": round(peak)}
-        for rows in (1, 1_000_000, 2_000_000):
+        yield fit | {"peer_seconds": seconds, "peer_peak_megabytes": peak}
+        for rows in (1, 1_000_000):
             isolated(_write_adult, table, rows)
             yield row(
                 f"predict, {rows:,} rows", "predict", model, table, "--out", answers, "--overwrite"
@@ -115,7 +108,7 @@ def _scale() -> Iterator[Row]:
     for rows, categories in ((500_000, 0), (5_000_000, 0), (500_000, 100_000)):
         seconds, peak = isolated(_large_fit, rows, categories)
         work = f"fit {rows:,} rows" + f", a column of {categories:,} categories" * bool(categories)
-        yield {"work": work, "seconds": seconds, "peak_megabytes": round(peak)}
+        yield {"work": work, "seconds": seconds, "peak_megabytes": peak}
     yield from isolated(_many_fits)[0]
 
 
@@ -133,16 +126,16 @@ def _many_fits() -> list[Row]:
     warnings.simplefilter("ignore")
     X, y, s = _adult_of(3000)
     times, peaks = [], []
-    for seed in range(200):
+    for seed in range(100):
         times.append(timed(FairClassifier(random_state=seed).fit, X, y, sensitive_features=s)[1])
-        peaks.append(round(peak_megabytes()))
+        peaks.append(peak_megabytes())
     return [
         {
             "work": f"each of fits {end - 19} to {end} in one process, on 3,000 rows",
             "seconds": statistics.mean(times[end - 20 : end]),
             "peak_megabytes": peaks[end - 1],
         }
-        for end in (40, 200)
+        for end in (40, 100)
     ]
 
 
@@ -159,4 +152,4 @@ def _write_adult(path: Path, rows: int) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    command_line.run_as_process(main)

@@ -6,40 +6,47 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import matmul
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
 import joblib
 import numpy as np
 import pandas as pd
 
+from fairgan_keras import command_line
+from fairgan_keras.command_line import Option
 from fairgan_keras.data.fashion import biased_colours, load_garments
-from fairgan_keras.experiments import command
 from fairgan_keras.experiments.fashion_runs import FashionSettings
 from fairgan_keras.experiments.provenance import environment
 from fairgan_keras.experiments.runs import Settings, settings_for
 from fairgan_keras.reports.result_tables import show, update_csv
 from fairgan_keras.runtime import fastest_precision, start_backend
+from fairgan_keras.storage import check_writable
 
 # The work, the form, a function that makes so many steps, and how many to time.
 Contender = tuple[str, str, Callable[[int], Any], int]
 _TIMINGS = 3
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    parser = command.parser(__doc__)
-    parser.add_argument("--pytorch-only", action="store_true", help="skip the slow printed forms")
-    options = parser.parse_args(arguments)
-    out = options.out
-    with command.writing_to(out):
-        start_backend(joblib.cpu_count())
-        forms = () if options.pytorch_only else (_adult, _autoencoder, _celeba)
-        timings = [_time(*contender) for contenders in forms for contender in contenders()]
-        rows = pd.DataFrame([*timings, *_beside_pytorch()]).sort_values("work", kind="stable")
-        ours = rows.groupby("work")["ms_per_step"].transform("first")
-        rows["times_ours"] = rows["ms_per_step"] / ours
-        details = {"cores": joblib.cpu_count(), **environment()}
-        update_csv(out / "step_speed.csv", rows.assign(**details), ["work"])
-        show(rows.round(1).astype(str).fillna(""), f"The median of {_TIMINGS} timings")
+def step_speed(
+    pytorch_only: Annotated[bool, Option("skip the slow printed forms")] = False,
+    out: Annotated[Path, Option("default: figures", "DIR")] = Path("figures"),
+) -> None:
+    """Time a training step beside its plain form, fairlearn's and PyTorch's."""
+    check_writable(out)
+    start_backend(joblib.cpu_count())
+    forms = () if pytorch_only else (_adult, _autoencoder, _celeba)
+    timings = [_time(*contender) for contenders in forms for contender in contenders()]
+    rows = pd.DataFrame([*timings, *_beside_pytorch()]).sort_values("work", kind="stable")
+    ours = rows.groupby("work")["ms_per_step"].transform("first")
+    rows["times_ours"] = rows["ms_per_step"] / ours
+    details = {"cores": joblib.cpu_count(), **environment(step_speed)}
+    update_csv(out / "step_speed.csv", rows.assign(**details), ["work"])
+    show(rows.round(1).astype(str).fillna(""), f"The median of {_TIMINGS} timings")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return command_line.run(step_speed, arguments)
 
 
 def _time(work: str, form: str, train: Callable[[int], Any], steps: int) -> dict[str, Any]:
@@ -220,4 +227,4 @@ def _celeba() -> Iterator[Contender]:
 
 
 if __name__ == "__main__":
-    main()
+    command_line.run_as_process(main)

@@ -9,15 +9,15 @@ from fairlearn.metrics import MetricFrame, selection_rate
 from sklearn.metrics import accuracy_score
 from sklearn.model_selection import train_test_split
 
-from fairgan_keras.experiments.peers.tables import exponentiated_gradient
+from fairgan_keras.experiments.peers.classifiers import Problem, exponentiated_gradient, lightgbm
 
 
 def main(table: str, out: str) -> None:
     X = pd.read_csv(table)
     y, s = X.pop("income"), X.pop("sex")
     X, X_test, y, y_test, s, s_test = train_test_split(X, y, s, test_size=0.2, random_state=0)
-    for bound in (None, 0.01):
-        predict = exponentiated_gradient(X, y, s, "demographic_parity", bound)
+    problem = Problem(X, y.to_numpy(), s)
+    for predict in (lightgbm(problem, None), exponentiated_gradient(problem, 0.01)):
         measures = {"accuracy": accuracy_score, "selection rate": selection_rate}
         found = MetricFrame(
             metrics=measures, y_true=y_test, y_pred=predict(X_test), sensitive_features=s_test
