@@ -1,6 +1,9 @@
 """`python -m fairgan_keras.table1`: what `reproduce/table1.sh` runs."""
 
-from fairgan_keras.experiments.table1 import main
+from functools import partial
+
+from fairgan_keras.command_line import run, run_as_process
+from fairgan_keras.experiments.table1.command import table1
 
 if __name__ == "__main__":
-    main()
+    run_as_process(partial(run, table1))

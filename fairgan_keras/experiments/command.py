@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from fairgan_keras.data import DataUnavailableError
-from fairgan_keras.experiments.runs import LOADERS, benchmark
+from fairgan_keras.experiments.table1.splits import LOADERS, loaded
 from fairgan_keras.runtime import print_utf8
 from fairgan_keras.storage import check_writable
 
@@ -71,7 +71,7 @@ def writing_to(out: Path) -> Iterator[None]:
 
 @contextmanager
 def available(
-    datasets: Sequence[str], load: Callable[[str], object] = benchmark
+    datasets: Sequence[str], load: Callable[[str], object] = loaded
 ) -> Iterator[list[str]]:
     """Yield the sets that can be had. The others are named before the work and again after."""
     found, reasons = [], []

@@ -13,14 +13,12 @@ from typing import Any
 import joblib
 from filelock import FileLock
 
-from fairgan_keras.experiments.provenance import digest, environment
+from fairgan_keras.experiments.provenance import ORIGIN, environment
 from fairgan_keras.reports.progress import watching
 from fairgan_keras.runtime import device_name, start_backend
-from fairgan_keras.storage import cache_dir, write_text
+from fairgan_keras.storage import cache_dir, digest, write_text
 
 Result = dict[str, Any]
-# Where a row was made, which every table of results shows.
-ORIGIN = ("release", "backend", "device")
 PROVENANCE = (*ORIGIN, "versions", "data_hash", "code_hash", "seconds")
 _PROGRESS_BYTES = 1000
 

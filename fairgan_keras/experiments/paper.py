@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from fairgan_keras.experiments.runs import ODDS, PARITY
-
+PARITY, ODDS = "demographic_parity", "equalized_odds"
 Figures = tuple[float, float, float | None]
 
 

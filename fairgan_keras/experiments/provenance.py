@@ -1,9 +1,7 @@
 """What a result was made with: its code, its data and the libraries' versions."""
 
-import hashlib
 import os
 import platform
-from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import packages_distributions, version
 from typing import Any
@@ -13,6 +11,10 @@ import pandas as pd
 
 from fairgan_keras import __version__
 from fairgan_keras.experiments.used_code import code_used_by
+from fairgan_keras.storage import digest
+
+# Where a row was made, which every table of results shows.
+ORIGIN = ("release", "backend", "device")
 
 
 def environment(*work: Any) -> dict[str, str]:
@@ -26,6 +28,11 @@ def environment(*work: Any) -> dict[str, str]:
     }
 
 
+def each_once(values: pd.Series) -> str:
+    """One cell for the origins of the fits behind a mean."""
+    return " and ".join(values.unique())
+
+
 def data_hash(*parts: Any) -> str:
     """A hash of arrays and DataFrames."""
     arrays = (
@@ -33,13 +40,6 @@ def data_hash(*parts: Any) -> str:
         for part in parts
     )
     return digest(np.ascontiguousarray(array).view(np.uint8).data for array in arrays)
-
-
-def digest(parts: Iterable[Any]) -> str:
-    hashed = hashlib.sha256()
-    for part in parts:
-        hashed.update(part.encode() if isinstance(part, str) else part)
-    return hashed.hexdigest()[:16]
 
 
 @cache

@@ -16,9 +16,9 @@ import pandas as pd
 from fairgan_keras import command_line
 from fairgan_keras.command_line import Option
 from fairgan_keras.data.fashion import biased_colours, load_garments
-from fairgan_keras.experiments.fashion_runs import FashionSettings
+from fairgan_keras.experiments.figure6.settings import quick_settings
 from fairgan_keras.experiments.provenance import environment
-from fairgan_keras.experiments.runs import Settings, settings_for
+from fairgan_keras.experiments.table1.settings import Settings, settings_for
 from fairgan_keras.reports.result_tables import show, update_csv
 from fairgan_keras.runtime import fastest_precision, start_backend
 from fairgan_keras.storage import check_writable
@@ -108,8 +108,9 @@ def _image_steps(precision: str) -> Iterator[tuple[str, Callable[[int], Any], An
     import keras
 
     from fairgan_keras import networks
-    from fairgan_keras.experiments.fits import benchmarks, fashion
+    from fairgan_keras.experiments.figure6 import training as fashion
     from fairgan_keras.experiments.peers import pytorch
+    from fairgan_keras.experiments.table1.training import celeba_network
     from fairgan_keras.generation.recipes import PRESETS
     from fairgan_keras.generation.training import build_gan
     from fairgan_keras.training import (
@@ -121,13 +122,13 @@ def _image_steps(precision: str) -> Iterator[tuple[str, Callable[[int], Any], An
 
     random = np.random.default_rng(0)
     faces, (y, s) = random.random((200, 64, 64, 3), np.float32), random.integers(2, size=(2, 200))
-    model = DemographicParityModel(benchmarks.celeba_network(precision), Wasserstein())
+    model = DemographicParityModel(celeba_network(precision), Wasserstein())
     model.compile(keras.optimizers.Adam(1e-4), "binary_crossentropy")
     train = _fit(model, partial(group_batches, faces, y, s, batch_size=16, shared_draw=True))
     step = pytorch.penalized_step(model.predictor, networks.wasserstein_critic(1), 1, 16, 10)
     yield "The CelebA classifier, 32 faces", train, step, 10
 
-    settings = FashionSettings(precision=precision)
+    settings = replace(quick_settings(), precision=precision)
     model = fashion.build_model(settings)
     train = _fit(model, partial(fashion.batches, settings, faces[:, :28, :28], y, s))
     step = pytorch.penalized_step(
@@ -148,7 +149,7 @@ def _adult() -> Iterator[Contender]:
     import keras
     from fairlearn.adversarial import AdversarialFairnessClassifier
 
-    from fairgan_keras.experiments.fits.splits import split
+    from fairgan_keras.experiments.table1.splits import split
     from fairgan_keras.networks import jensen_adversary, table_classifier
     from fairgan_keras.training import DemographicParityModel, Wasserstein, group_batches
 
@@ -182,16 +183,16 @@ def _adult() -> Iterator[Contender]:
 def _autoencoder() -> Iterator[Contender]:
     import keras
 
-    from fairgan_keras.experiments.fits import fashion
+    from fairgan_keras.experiments.figure6 import training as fashion
 
     garments = load_garments()[0]
     colours = biased_colours(garments.labels, np.random.default_rng(0))
     data = garments.painted(colours), garments.labels, colours
-    ours = FashionSettings(precision="float32")
+    ours = replace(quick_settings(), precision="float32")
     for form, settings, steps in (
         (ours.shortcuts, ours, 10),
         ("shared draw", replace(ours, critic_steps=Settings.critic_steps), 5),
-        ("as printed", ours.as_printed(), 3),
+        ("as printed", replace(ours, critic_steps=Settings.critic_steps, shared_draw=False), 3),
     ):
         keras.utils.set_random_seed(0)
         train = _fit(fashion.build_model(settings), partial(fashion.batches, settings, *data))

@@ -1,7 +1,12 @@
 """A stored fit goes stale when code that it uses is edited, and only then."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
+import fairgan_keras
+from fairgan_keras.experiments.table1 import fits
 from fairgan_keras.experiments.used_code import code_used_by
 
 FILES = {
@@ -60,3 +65,18 @@ def test_an_edit_counts_if_the_job_can_reach_it(tmp_path, old, new, stale):
             (tmp_path / copy / name).write_text(content)
     before, after = (code_used_by(Fit, tmp_path / copy) for copy in ("before", "after"))
     assert (before != after) == stale
+
+
+def test_the_table_reader_is_no_part_of_the_papers_rows(tmp_path):
+    """Every function that handles a user's table or draws a picture is edited, then a network."""
+    package = Path(fairgan_keras.__file__).parent
+
+    def stale_after_editing(name, *patterns):
+        copy = shutil.copytree(package, tmp_path / name, ignore=shutil.ignore_patterns("bundled"))
+        for path in (path for pattern in patterns for path in copy.glob(pattern)):
+            path.write_bytes(path.read_bytes().replace(b"    return ", b"    return 0, "))
+        jobs = fits.ConstantFit, fits.SvmFit, fits.NetworkFit, fits.EstimatorFit
+        return [job for job in jobs if code_used_by(job, copy) != code_used_by(job)]
+
+    assert stale_after_editing("reader", "tabular/*.py", "**/report.py") == [fits.EstimatorFit]
+    assert stale_after_editing("network", "networks/images.py")[0] == fits.NetworkFit

@@ -12,7 +12,7 @@ from fairgan_keras.experiments.benchmark import report
 from fairgan_keras.experiments.benchmark.methods import METHODS
 from fairgan_keras.experiments.benchmark.tasks import TASKS, Part
 from fairgan_keras.experiments.benchmark.trials import KEY, Trial
-from fairgan_keras.experiments.command import available
+from fairgan_keras.experiments.options import available
 from fairgan_keras.experiments.provenance import data_hash
 from fairgan_keras.reports.progress import watching
 from fairgan_keras.reports.result_tables import update_csv

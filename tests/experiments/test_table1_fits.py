@@ -6,35 +6,36 @@ import numpy as np
 import pytest
 
 from fairgan_keras.data import Benchmark
-from fairgan_keras.experiments import runs
-from fairgan_keras.experiments.fits import benchmarks
-from fairgan_keras.experiments.fits.splits import split
-from fairgan_keras.experiments.runs import ODDS, PARITY, Run, Settings
+from fairgan_keras.experiments.paper import ODDS, PARITY, Row
+from fairgan_keras.experiments.table1 import splits, training
+from fairgan_keras.experiments.table1.fits import fit_for
+from fairgan_keras.experiments.table1.settings import Settings, settings_for
+from fairgan_keras.experiments.table1.splits import split
 from fairgan_keras.training import resuming
 
 SHORT = Settings(steps=250, critic_steps=2)
 
 
-def figures(run):
-    result = run.perform()
-    # With its last checkpoint in place, the same run would not train again.
-    shutil.rmtree(run.scratch)
+def figures(fit):
+    result = fit.perform()
+    # With its last checkpoint in place, the same fit would not train again.
+    shutil.rmtree(fit.scratch)
     return result
 
 
 def test_repeats_share_one_compilation_and_nothing_else(monkeypatch):
-    run = Run.of("adult", PARITY, "wasserstein", 0.9, 0, SHORT)
-    first = figures(run)
+    fit = fit_for("adult", Row(PARITY, "wasserstein", 0.9), 0, SHORT)
+    first = figures(fit)
     monkeypatch.setattr(
-        benchmarks.DemographicParityModel, "unpack", lambda *_: pytest.fail("It was traced again.")
+        training.DemographicParityModel, "unpack", lambda *_: pytest.fail("It was traced again.")
     )
-    assert figures(replace(run, repeat=1, penalty_weight=0.1)) != first
-    assert figures(run) == first
+    assert figures(replace(fit, repeat=1, penalty_weight=0.1)) != first
+    assert figures(fit) == first
 
 
 def test_an_interrupted_fit_ends_as_an_unbroken_one(monkeypatch):
-    run = Run.of("adult", PARITY, "wasserstein", 0.9, 0, replace(SHORT, steps=750))
-    unbroken = figures(run)
+    fit = fit_for("adult", Row(PARITY, "wasserstein", 0.9), 0, replace(SHORT, steps=750))
+    unbroken = figures(fit)
     saved_at, save = [], resuming._Checkpoints.on_train_end
 
     def save_and_interrupt(self, logs=None):
@@ -46,15 +47,15 @@ def test_an_interrupted_fit_ends_as_an_unbroken_one(monkeypatch):
     monkeypatch.setattr(resuming, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(resuming._Checkpoints, "on_train_end", save_and_interrupt)
     with pytest.raises(KeyboardInterrupt):
-        run.perform()
-    assert figures(run) == unbroken
+        fit.perform()
+    assert figures(fit) == unbroken
     assert saved_at[:3] == [250, 500, 750]
 
 
 def test_validation_sees_no_test_row(monkeypatch):
     numbered = Benchmark(np.arange(1000), np.zeros(1000), np.zeros(1000), "")
-    monkeypatch.setitem(runs.LOADERS, "numbered", lambda: numbered)
-    train, test = (set(part.X) for part in split("numbered", 0, "standard", False))
+    monkeypatch.setitem(splits.LOADERS, "numbered", lambda: numbered)
+    train, test = (set(part.X) for part in split("numbered", 0, "standard"))
     assert (len(train), len(test), len(train | test)) == (700, 300, 1000)
     assert {row for part in split("numbered", 0, "standard", True) for row in part.X} == train
 
@@ -64,21 +65,19 @@ def test_frozen_layers_are_trained_once_and_serve_each_row_its_own_features(monk
     random = np.random.default_rng(0)
     faces = random.integers(256, size=(20, 64, 64, 3), dtype=np.uint8)
     data = Benchmark(faces, np.arange(20) % 2, np.arange(20) // 2 % 2, "")
-    monkeypatch.setitem(runs.LOADERS, "noise", lambda: data)
-    monkeypatch.setattr(benchmarks, "score", lambda part, *_: {"features": part.X})
-    settings = replace(
-        runs.settings_for("celeba"), steps=0, pretraining_steps=2, precision=precision
-    )
-    run = Run.of("noise", ODDS, "wasserstein", 1.0, 0, settings)
-    features = run.perform()["features"]
+    monkeypatch.setitem(splits.LOADERS, "noise", lambda: data)
+    monkeypatch.setattr(training, "score", lambda part, *_: {"features": part.X})
+    settings = replace(settings_for("celeba"), steps=1, pretraining_steps=2, precision=precision)
+    fit = fit_for("noise", Row(ODDS, "wasserstein", 1.0), 0, settings)
+    features = fit.perform()["features"]
 
-    assert run.pretraining == Run.of("noise", PARITY, "jensen", 3.0, 0, settings).pretraining
-    assert run.pretraining != replace(run, repeat=1).pretraining
-    frozen = keras.saving.load_model(run.pretraining.folder / "frozen.keras")
+    assert fit.pretraining == fit_for("noise", Row(PARITY, "jensen", 3.0), 0, settings).pretraining
+    assert fit.pretraining != replace(fit, repeat=1).pretraining
+    frozen = keras.saving.load_model(fit.pretraining.folder / "frozen.keras")
     assert frozen.get_layer("Conv1_norm").moving_mean.numpy().max() > 0
     assert frozen.get_layer("Conv1").dtype_policy.name == precision
     # As a graph: in bfloat16, fused operations round otherwise than eager ones.
-    parts = split("noise", 0, "standard", False)
+    parts = split("noise", 0, "standard")
     train, test = (frozen.predict(part.X, verbose=0).astype(np.float32) for part in parts)
     centred = train - train.mean(axis=0)
     expected = 10 * (test - train.mean(axis=0)) / np.sqrt(np.mean(np.sum(centred**2, axis=1)))

@@ -7,8 +7,36 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairgan_keras.data.fashion import CLASSES
+from fairgan_keras.experiments.paper import FASHION
+from fairgan_keras.experiments.provenance import ORIGIN, each_once
 from fairgan_keras.reports.result_tables import number
 from fairgan_keras.reports.style import picture
+
+_ACCURACIES = ["biased_acc", "switched_acc"]
+_PROBES = [f"colour_acc_{name}" for name in CLASSES]
+MEASURES = [*_ACCURACIES, *_PROBES]
+
+
+def summarise(fits: pd.DataFrame) -> pd.DataFrame:
+    """Means and standard deviations over the seeds, beside the paper's figures."""
+    by_model = fits.groupby("model", sort=False)
+    means = by_model[_ACCURACIES].mean()
+    paper = pd.DataFrame(
+        [FASHION.get(model.removesuffix("_as_printed"), (np.nan,) * 2) for model in means.index],
+        means.index,
+        [f"paper_{name}" for name in _ACCURACIES],
+    )
+    parts = [
+        means,
+        paper,
+        by_model[_ACCURACIES].std().add_suffix("_std"),
+        by_model[_PROBES].mean(),
+        by_model["seed"].agg(lambda seeds: " ".join(map(str, seeds))).rename("seeds"),
+        by_model[["shortcuts"]].first(),
+        by_model[list(ORIGIN)].agg(each_once),
+    ]
+    return pd.concat(parts, axis=1).reset_index()
 
 
 def plot(
@@ -41,7 +69,6 @@ def plot(
 
 def as_text(summary: pd.DataFrame) -> pd.DataFrame:
     """`fashion_ae.csv`, formatted."""
-    probes = [name for name in summary if str(name).startswith("colour_acc_")]
     return pd.DataFrame(
         {
             "Model": row["model"],
@@ -49,7 +76,8 @@ def as_text(summary: pd.DataFrame) -> pd.DataFrame:
             "Switched": number(row["switched_acc"], ".3f", row["switched_acc_std"]),
             "Paper: biased": number(row["paper_biased_acc"], ".2f"),
             "switched": number(row["paper_switched_acc"], ".2f"),
-            "Colour told within each class": ", ".join(number(row[name], ".3f") for name in probes),
+            "Colour told in each class": ", ".join(number(row[name], ".3f") for name in _PROBES),
+            "Seeds": str(row["seeds"]),
         }
         for row in summary.to_dict("records")
     )

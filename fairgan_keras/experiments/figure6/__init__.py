@@ -1,0 +1,1 @@
+"""Figure 6, the fair auto-encoder: its settings, training, fits, report and command."""

@@ -1,0 +1,172 @@
+"""The fits behind Table 1 and Figure 5. `repeat` seeds the split, the weights and the draws."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from fairgan_keras.experiments.jobs import Job, Result
+from fairgan_keras.experiments.paper import PARITY, Row
+from fairgan_keras.experiments.table1.settings import Settings
+from fairgan_keras.experiments.table1.splits import hash_of, loaded, score, split
+
+
+@dataclass(frozen=True)
+class Fit(Job):
+    dataset: str
+    repeat: int
+    data_hash: str
+
+
+def fit_for(dataset: str, row: Row, repeat: int, settings: Settings) -> Fit:
+    """The fit that gives a row its figures. The method "ours_0.1" is ours at max_gap=0.1."""
+    place = dataset, repeat, hash_of(dataset)
+    family, _, limit = row.method.partition("_")
+    if family == "constant":
+        return ConstantFit(*place)
+    if family == "csvm":
+        return SvmFit(*place, settings.scaling)
+    if family == "ours":
+        return EstimatorFit(*place, row.criterion, float(limit) if limit else None)
+    # One unconstrained fit serves both halves of the table.
+    criterion = PARITY if family == "unfair" else row.criterion
+    return NetworkFit(*place, criterion, row.method, row.penalty_weight, settings)
+
+
+@dataclass(frozen=True)
+class ConstantFit(Fit):
+    seconds = 0.1
+
+    def perform(self) -> Result:
+        train, held_out = split(self.dataset, self.repeat, "raw")
+        return score(held_out, np.full(len(held_out.y), np.bincount(train.y).argmax()))
+
+
+@dataclass(frozen=True)
+class SvmFit(Fit):
+    scaling: str
+    seconds = 15
+
+    def perform(self) -> Result:
+        from fairgan_keras.estimators import CovarianceSVM
+
+        train, held_out = split(self.dataset, self.repeat, self.scaling)
+        svm = CovarianceSVM().fit(train.X, train.y, sensitive_features=train.s)
+        return score(held_out, svm.predict(held_out.X))
+
+
+@dataclass(frozen=True)
+class EstimatorFit(Fit):
+    """`FairClassifier` on the raw columns or images, at its defaults unless `max_gap` is set."""
+
+    criterion: str
+    max_gap: float | None
+
+    def perform(self) -> Result:
+        from fairgan_keras.estimators import FairClassifier, FairnessWarning
+        from fairgan_keras.training.resuming import Progress
+
+        train, held_out = split(self.dataset, self.repeat, "raw")
+        model = FairClassifier(self.criterion, random_state=self.repeat)
+        if self.max_gap is not None:
+            model.set_params(max_gap=self.max_gap)
+        with warnings.catch_warnings():
+            # The table shows the gap that was reached.
+            warnings.simplefilter("ignore", FairnessWarning)
+            model.fit(
+                train.X, train.y, sensitive_features=train.s, callbacks=[Progress(self.report)]
+            )
+        return score(held_out, *model.predict_with_scores(held_out.X))
+
+    @property
+    def seconds(self) -> float:
+        return 130 if self.dataset.startswith("celeba") else 2
+
+
+@dataclass(frozen=True)
+class NetworkFit(Fit):
+    """The appendix's network, trained by Algorithm 1 or 2, or without a constraint."""
+
+    criterion: str
+    method: str
+    penalty_weight: float
+    settings: Settings
+    # Score on a part of the training rows, and leave the test rows alone.
+    validate: bool = False
+    # If set, the result is a curve with a point every so many steps.
+    score_every: int = 0
+
+    @property
+    def pretraining(self) -> "Pretraining":
+        return Pretraining(self.dataset, self.repeat, self.data_hash, self.settings, self.validate)
+
+    def perform(self) -> Result:
+        from fairgan_keras.experiments.table1 import training
+
+        settings = self.settings
+        train, held_out = split(self.dataset, self.repeat, settings.scaling, self.validate)
+        if settings.frozen_to:
+            self.pretraining.result()
+        network = training.new_network(self.repeat, train, settings.precision)
+        if settings.frozen_to:
+            network, train, held_out = training.behind_frozen_layers(
+                network, settings.frozen_to, self.pretraining.folder, train, held_out
+            )
+        row = Row(self.criterion, self.method, self.penalty_weight)
+        model = training.model_at_start(row, settings, self.repeat, network)
+        batches = training.batches_for(row, settings, self.repeat, train)
+        every = self.score_every or settings.steps
+        curve = [
+            training.score_after(
+                steps, model, batches, held_out, self.scratch / f"{steps}.keras", self.report
+            )
+            for steps in range(every, settings.steps + 1, every)
+        ]
+        return {"curve": curve} if self.score_every else curve[0]
+
+    @property
+    def seconds(self) -> float:
+        settings = self.settings
+        draws = 0 if self.method == "unfair" else 2 if self.criterion == PARITY else 4
+        passes = 3 * max(draws, 1) if settings.shared_draw else 3 + draws * settings.critic_steps
+        per_row = _forward_seconds(self.dataset, frozen=bool(settings.frozen_to))
+        return settings.steps * settings.batch_size * passes * per_row
+
+
+@dataclass(frozen=True)
+class Pretraining(Fit):
+    """The frozen layers that all of a repeat's fits share, trained on that repeat's own rows."""
+
+    settings: Settings
+    validate: bool
+
+    def perform(self) -> Result:
+        from fairgan_keras.experiments.table1 import training
+
+        settings, share = self.settings, self._training_seconds / self.seconds
+        train, held_out = split(self.dataset, self.repeat, settings.scaling, self.validate)
+        frozen = training.pretrained(
+            settings,
+            self.repeat,
+            train,
+            self.scratch / "model.keras",
+            lambda done: self.report(share * done),
+        )
+        training.store_features(frozen, self.folder, train, held_out)
+        return {}
+
+    @property
+    def seconds(self) -> float:
+        rows = len(loaded(self.dataset).y)
+        return self._training_seconds + rows * _forward_seconds(self.dataset)
+
+    @property
+    def _training_seconds(self) -> float:
+        return 100 * self.settings.pretraining_steps * _forward_seconds(self.dataset)
+
+
+def _forward_seconds(dataset: str, frozen: bool = False) -> float:
+    """Roughly what one row costs on one core, in a forward pass. A training pass costs three."""
+    if not dataset.startswith("celeba"):
+        return 2.4e-6
+    return 1e-5 if frozen else 1e-2
