@@ -1,151 +1,145 @@
-"""From decisions, scores and labels to an audit's figures."""
+"""From rows that are checked and numbered to an audit's figures."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from fairgan_keras import validation
-from fairgan_keras.auditing.findings import Audit, as_json
-from fairgan_keras.auditing.scores import score_figures
-from fairgan_keras.metrics.gaps import Counts, Interval, lowest_ratio, widest_difference, wilson
+from fairgan_keras.auditing import comparison
+from fairgan_keras.auditing import decisions as of_decisions
+from fairgan_keras.auditing import scores as of_scores
+from fairgan_keras.auditing.decisions import Decisions
+from fairgan_keras.auditing.figures import Figures, as_json, merged
+from fairgan_keras.auditing.findings import Audit
+from fairgan_keras.auditing.groups import MIN_ROWS, Groups, Rules, widest_ends
+from fairgan_keras.auditing.scores import Scores
+from fairgan_keras.metrics.gaps import Interval, Vector
+from fairgan_keras.metrics.sampling import Codes, Design
 from fairgan_keras.validation import Categories
 
 MAX_OUTCOMES = 100
 
 
-def audit(
-    y_pred: ArrayLike | None = None,
-    *,
-    sensitive_features: ArrayLike,
-    y_true: ArrayLike | None = None,
-    scores: ArrayLike | None = None,
-    pos_label: Any = None,
-    level: float = 0.95,
-    missing_group: str = "error",
-) -> Audit:
-    """Measure how a model's decisions, or its scores, differ between groups.
-
-    Args:
-        y_pred: Each row's decision. Leave it out to audit a regressor by its `scores`.
-        sensitive_features: Each row's group. Several columns give their intersections.
-        y_true: The true labels, for error rates, equalized odds and calibration.
-        scores: One number per row, for the EMD. Calibration needs probabilities.
-        pos_label: The outcome that people want. Without it, each is taken in turn.
-        level: The intervals' confidence.
-        missing_group: "error", or "group" to treat rows without a group as one.
-    """
-    validation.check_level(level)
-    if y_pred is None and scores is None:
-        raise ValueError("An audit needs y_pred or scores.")
-    if y_pred is None and (y_true is not None or pos_label is not None):
-        raise ValueError("y_true and pos_label are about decisions, so give y_pred too.")
-    decisions = None if y_pred is None else validation.check_labels(y_pred, "y_pred")
-    rows = None if decisions is None else len(decisions.codes)
-    values = None if scores is None else validation.check_scores(scores, "scores", rows)
-    rows = rows if values is None else len(values)
-    assert rows is not None
-    groups = validation.check_sensitive(sensitive_features, rows, missing_group)
-    truth = None
-    if decisions is not None and y_true is not None:
-        truth = validation.check_labels(y_true, "y_true", rows)
-        if len(truth.names) > 1 and not set(truth.names) & set(decisions.names):
-            raise ValueError(
-                f"The predictions {decisions.names[:5]} and the true labels {truth.names[:5]} "
-                "share no value. Code them alike."
-            )
-        decisions, truth = validation.on_common_names(decisions, truth)
-    if decisions and len(decisions.names) == 1 and pos_label not in (None, *decisions.names):
-        # Everyone got the same decision, and the outcome that nobody got is the wanted one.
-        decisions = Categories(decisions.codes, [*decisions.names, pos_label])
-    return measure(groups, decisions, truth and truth.codes, values, pos_label, level)
-
-
 def measure(
-    groups: Categories,
+    groups: Categories | None,
     decisions: Categories | None,
-    truth: NDArray[np.intp] | None,
-    scores: NDArray[np.float64] | None,
+    truth: Codes | None,
+    scores: Vector | None,
     pos_label: Any = None,
     level: float = 0.95,
+    *,
+    attributes: dict[str, Categories] | None = None,
+    weights: Vector | None = None,
+    clusters: Codes | None = None,
+    min_rows: int = MIN_ROWS,
 ) -> Audit:
-    """`audit` on input that is checked already. `truth` shares the decisions' names."""
-    sizes = np.bincount(groups.codes, minlength=len(groups.names))
-    figures: dict[str, Any] = {
-        "rows": len(groups.codes),
-        "level": level,
-        "groups": [validation.group_name(name) for name in groups.names],
-        "group_rows": sizes.tolist(),
-    }
+    """The audit that an estimator keeps. `truth` is numbered as the decisions are.
+
+    `attributes` are the sensitive columns one by one. Without `groups`, which are their
+    intersections, each gap is the widest of any attribute.
+    """
+    design, decided, scored = Design(weights, clusters), None, None
     if decisions is not None:
-        figures |= _decision_figures(groups, decisions, truth, pos_label, level)
+        decided = checked_decisions(decisions, truth, pos_label)
     if scores is not None:
-        figures |= score_figures(groups, scores, decisions, truth, level)
+        labels = None if decided is None or truth is None else Categories(truth, decided.names)
+        scored = checked_scores(scores, labels, decided, pos_label, design)
+    figures = figures_of(groups, attributes or {}, decided, scored, design, Rules(level, min_rows))
     return Audit(as_json(figures))
 
 
-def _decision_figures(
-    groups: Categories,
-    decisions: Categories,
-    truth: NDArray[np.intp] | None,
-    pos_label: Any,
-    level: float,
-) -> dict[str, Any]:
-    classes, group_count = len(decisions.names), len(groups.names)
-    if classes > MAX_OUTCOMES:
+def checked_decisions(decisions: Categories, truth: Codes | None, pos_label: Any) -> Decisions:
+    if len(decisions.names) > MAX_OUTCOMES:
         raise ValueError(
-            f"There are {classes:,} different outcomes, and the limit is {MAX_OUTCOMES}. "
-            "Audit quantities as scores."
+            f"There are {len(decisions.names):,} different outcomes, and the limit is "
+            f"{MAX_OUTCOMES}. Audit quantities as scores."
         )
-    # counts[true label, decision, group]
-    cells = (
-        (0 if truth is None else truth) * classes + decisions.codes
-    ) * group_count + groups.codes
-    counts = np.bincount(cells, minlength=classes**2 * group_count).reshape(classes, classes, -1)
-    decided, labelled, sizes = counts.sum(axis=0), counts.sum(axis=1), counts.sum(axis=(0, 1))
-    # Of two decisions, one's rate says all about the other's.
-    free = slice(1, None) if classes == 2 else slice(None)
+    favourable = None if pos_label is None else validation.positive_code(decisions, pos_label)
+    return Decisions(decisions.codes, decisions.names, truth, favourable)
 
-    def rates(hits: Counts, totals: Counts) -> list[Interval]:
-        return [
-            Interval(*each) for each in zip(*wilson(hits, totals, (1 - level) / 2), strict=True)
-        ]
 
-    def taking_as_favourable(code: int) -> dict[str, Any]:
-        figures = {
-            "selection_rate": rates(decided[code], sizes),
-            "disparate_impact_ratio": lowest_ratio(decided[code], sizes, level),
-        }
-        if truth is None:
-            return figures
-        true_positives = counts[code, code], labelled[code]
-        false_positives = decided[code] - counts[code, code], sizes - labelled[code]
-        return figures | {
-            "base_rate": rates(labelled[code], sizes),
-            "true_positive_rate": rates(*true_positives),
-            "false_positive_rate": rates(*false_positives),
-            "equal_opportunity_difference": widest_difference(*true_positives, level),
-            "false_positive_rate_difference": widest_difference(*false_positives, level),
-        }
+def checked_scores(
+    values: Vector,
+    labels: Categories | None,
+    decisions: Decisions | None,
+    pos_label: Any,
+    design: Design,
+) -> Scores:
+    """With two labels, a score is about the one that goes with its higher values."""
+    if labels is None or len(labels.names) != 2:
+        return Scores.of(values, design, None, None)
+    if decisions is not None and np.ptp(decisions.codes):
+        scored = int((decisions.codes - decisions.codes.mean()) @ (values - values.mean()) >= 0)
+    else:
+        scored = 1 if pos_label is None else validation.positive_code(labels, pos_label)
+        # Scores that tell nothing keep the label that was named.
+        products = ((labels.codes == scored) - np.mean(labels.codes == scored)) * (
+            values - values.mean()
+        )
+        scored ^= int(products.sum() < -2 * np.sqrt(products @ products))
+    return Scores.of(values, design, labels.codes == scored, str(labels.names[scored]))
 
-    chosen = [validation.positive_code(decisions, pos_label)] if pos_label is not None else None
-    figures: dict[str, Any] = {
-        "favourable": None if chosen is None else str(decisions.names[chosen[0]]),
-        "constant": int(np.count_nonzero(decided.sum(axis=1))) == 1,
-        "disparate_impact_difference": widest_difference(decided[free], sizes, level),
-        "outcomes": {
-            str(decisions.names[code]): taking_as_favourable(code)
-            for code in chosen or range(classes)
-        },
+
+def figures_of(
+    groups: Categories | None,
+    attributes: dict[str, Categories],
+    decisions: Decisions | None,
+    scores: Scores | None,
+    design: Design,
+    rules: Rules,
+) -> Figures:
+    """The figures of all rows, of the `groups`, and of each attribute if there are several."""
+    if len(attributes) == 1 and groups is None:
+        (groups,) = attributes.values()
+    whole = None if groups is None else Groups(groups, design, rules)
+    several = attributes if len(attributes) > 1 else {}
+    parts = {name: Groups(each, design, rules) for name, each in several.items()}
+    first = whole or next(iter(parts.values()))
+
+    def by_group(its_groups: Groups) -> Figures:
+        figures = its_groups.description()
+        if decisions is not None:
+            figures = merged(figures, of_decisions.group_figures(decisions, its_groups))
+            if decisions.baseline is not None:
+                figures = merged(figures, comparison.group_figures(decisions, its_groups))
+        if scores is not None:
+            figures = merged(figures, of_scores.group_figures(scores, its_groups))
+        return figures
+
+    figures: Figures = {
+        "rows": first.rows.sum(),
+        "level": rules.level,
+        "attribute": (", " if whole is None else " × ").join(attributes) or "group",
+        "min_rows": rules.min_rows,
+        "withheld_under": rules.withhold_under,
+        "weighted": design.weights is not None,
+        "clusters": None
+        if design.clusters is None
+        else np.count_nonzero(np.bincount(design.clusters)),
     }
-    if truth is not None:
-        right, occurs = np.trace(counts), labelled.any(axis=1)
-        hits, totals = np.broadcast_arrays(counts[occurs][:, free], labelled[occurs][:, None])
-        figures |= {
-            "accuracy": rates(right.sum(keepdims=True), sizes.sum(keepdims=True))[0],
-            "error_rate": rates(sizes - right, sizes),
-            "equalized_odds_difference": widest_difference(
-                hits.reshape(-1, group_count), totals.reshape(-1, group_count), level
-            ),
-        }
-    return figures
+    if decisions is not None:
+        safe = first.safe_in_totals()
+        figures |= of_decisions.overall_figures(decisions, design, safe, rules.level)
+        figures |= comparison.overall_figures(decisions, design, rules.level)
+    if scores is not None:
+        figures |= scores.overall_figures(rules.level)
+    each = {name: by_group(part) for name, part in parts.items()}
+    if whole is None:
+        figures = merged(figures, {"groups": [], "group_rows": [], **_worst(list(each.values()))})
+    else:
+        figures = merged(figures, by_group(whole))
+    return figures | ({"attributes": each} if each else {})
+
+
+def _worst(parts: list[Figures]) -> Figures:
+    """The widest of each gap, and the lowest of each ratio."""
+    worst: Figures = {}
+    for name, figure in parts[0].items():
+        if name == "disparate_impact_ratio":
+            negated = widest_ends([Interval(*np.negative(part[name])[[0, 2, 1]]) for part in parts])
+            worst[name] = Interval(-negated.value, -negated.high, -negated.low)
+        elif isinstance(figure, Interval):
+            worst[name] = widest_ends([part[name] for part in parts])
+        elif isinstance(figure, dict) and name not in ("histogram", "gap_by_cut_off", "change"):
+            worst[name] = _worst([part[name] for part in parts])
+    return worst

@@ -1,103 +1,92 @@
 """An audit as one HTML page, with its pictures inside."""
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import jinja2
 import numpy as np
-from matplotlib.axes import Axes
 
-from fairgan_keras.auditing import text as audit_text
-from fairgan_keras.auditing.text import Figures
-from fairgan_keras.reports.result_tables import printable
-from fairgan_keras.reports.style import BLUE, GREY, PALETTE, picture
+from fairgan_keras.auditing import impact, summary, text
+from fairgan_keras.auditing.figures import Figures, groupings
+from fairgan_keras.auditing.text import Section
 
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("fairgan_keras.auditing"), autoescape=True, trim_blocks=True
-)
-_MOST_BARS = 30
+_MOST_BARS = 18
 
 
-def page(figures: Figures, notes: Sequence[str] = ()) -> str:
-    return _TEMPLATES.get_template("audit_page.html").render(_content(figures), notes=notes)
+def page(figures: Figures, notes: Sequence[str] = (), sections: Sequence[Section] = ()) -> str:
+    return _rendered("audit_page.html", figures, notes, sections)
 
 
 def fragment(figures: Figures) -> str:
-    return _TEMPLATES.get_template("audit.html").render(_content(figures))
+    return _rendered("audit.html", figures, (), ())
 
 
-def _content(figures: Figures) -> dict[str, Any]:
-    charts = (
-        ("outcomes", "Selection rates, with their intervals", _selection_rates),
-        ("histogram", "Each group's scores", _distributions),
-        ("gap_by_cut_off", "The gap in selection rates at every cut-off", _gap_by_cut_off),
-        ("calibration_curves", "Calibration: how often a score came true", _calibration),
+def _rendered(
+    template: str, figures: Figures, notes: Sequence[str], sections: Sequence[Section]
+) -> str:
+    # Only the page needs Jinja, and only its pictures of scores need Matplotlib. Both are slow
+    # to import.
+    import jinja2
+
+    content: dict[str, Any] = {"facts": text.facts(figures), "notes": notes, "extra": sections}
+    if "groups" in figures:
+        tables, details = list(text.impact_sections(figures)), list(text.detail_sections(figures))
+        content |= {
+            "summary": summary.summary(figures),
+            "ratios": _ratios(figures),
+            "tables": tables,
+            "findings": summary.further_findings(figures),
+            "details": details,
+            "terms": text.terms(figures, tables + details),
+        }
+    if "emd" in figures:
+        from fairgan_keras.auditing.charts import charts
+
+        alone = groupings(figures)[: len(figures.get("attributes", [None]))]
+        content["charts"] = [chart for each in alone for chart in charts(each)]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("fairgan_keras.auditing"), autoescape=True, trim_blocks=True
+    )
+    marks = {text.CLEARLY_BELOW: "clear", text.BELOW: "unsure"}
+    return templates.get_template(template).render(content, marks=marks, advice=summary.NOT_ADVICE)
+
+
+def _ratios(figures: Figures) -> dict[str, Any] | None:
+    """The picture of the ratios, for the outcome with the strongest finding."""
+    found, outcomes = summary.findings(figures), text.outcomes_of(figures)
+    if not outcomes:
+        return None
+    outcome = found[0].outcome if found else outcomes[-1]
+    ratio = "scoring_impact_ratio" if outcome is None else "impact_ratio"
+    columns = ["group", ratio, f"{ratio}_low", f"{ratio}_high"]
+    panels = []
+    for each in groupings(figures):
+        table = impact.table_of(each, outcome, figures.get("min_share")).dropna(subset=ratio)
+        if len(table):
+            shown = table.nsmallest(_MOST_BARS, columns[-1]) if len(table) > _MOST_BARS else table
+            rows = shown.sort_values(ratio, kind="stable")[columns].itertuples(index=False)
+            against = table[f"{ratio}_against"].iloc[0]
+            panels.append((each["attribute"], against, list(rows), len(table) - len(shown)))
+    if not panels:
+        return None
+    values = [row[1] for _, _, rows, _ in panels for row in rows]
+    lows = [row[2] for _, _, rows, _ in panels for row in rows]
+    least, most = min(np.floor(5 * min(lows)) / 5, 0.6), max(1.1, min(1.05 * max(values), 3))
+
+    def place(value: float) -> str:
+        return f"{100 * (np.fmin(value, most) - least) / (most - least):.1f}%"
+
+    ticks = (
+        np.arange(least, most, 0.2) if most < 1.7 else np.array([least, 0.8, 2][: 2 + (most > 2)])
+    )
+    subject = (
+        "Scoring rate" if outcome is None else f"Rate of {summary.outcome_words(figures, outcome)}"
     )
     return {
-        "headline": audit_text.headline(figures),
-        "conclusions": audit_text.conclusions(figures),
-        "tables": list(audit_text.tables(figures)),
-        "charts": [(title, _png(draw, figures)) for name, title, draw in charts if name in figures],
+        "subject": subject,
+        "level": f"{100 * figures['level']:g}%",
+        "panels": panels,
+        "ticks": ticks.round(1).tolist(),
+        "place": place,
+        "mark": text.mark,
+        "number": summary.ratio_text,
     }
-
-
-def _png(draw: Callable[[Axes, Figures], None], figures: Figures) -> str:
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        # A name in a script that the font lacks is still whole in the tables.
-        warnings.filterwarnings("ignore", "Glyph")
-        with picture(file, 4.8, 3.1) as figure:
-            axes = figure.subplots()
-            draw(axes, figures)
-            axes.grid()
-    return base64.b64encode(file.getvalue()).decode()
-
-
-def _largest(figures: Figures, most: int) -> list[int]:
-    return sorted(np.argsort(-np.array(figures["group_rows"]), kind="stable")[:most])
-
-
-def _label(name: str) -> str:
-    # Between two dollar signs, Matplotlib would read a formula.
-    return printable(name if len(name) < 30 else f"{name[:28]}…").replace("$", r"\$")
-
-
-def _selection_rates(axes: Axes, figures: Figures) -> None:
-    outcome, its = list(figures["outcomes"].items())[-1]
-    shown = _largest(figures, _MOST_BARS)
-    value, low, high = np.array([list(its["selection_rate"][g].values()) for g in shown], float).T
-    axes.hlines(range(len(shown)), low, high, BLUE)
-    axes.plot(value, range(len(shown)), "o", color=BLUE)
-    axes.set_yticks(range(len(shown)), [_label(figures["groups"][group]) for group in shown])
-    axes.tick_params("y", labelsize=9 if len(shown) < 15 else 5)
-    axes.set(
-        xlabel=f"Share that got “{_label(outcome)}”", xlim=(0, None), ylim=(len(shown) - 0.5, -0.5)
-    )
-
-
-def _by_group(axes: Axes, figures: Figures, draw: Callable[[int, str], Any]) -> None:
-    shown = _largest(figures, len(PALETTE))
-    handles = [draw(group, colour) for group, colour in zip(shown, PALETTE, strict=False)]
-    title = f"The {len(shown)} largest" if len(shown) < len(figures["groups"]) else None
-    axes.legend(handles, [_label(figures["groups"][group]) for group in shown], title=title)
-
-
-def _distributions(axes: Axes, figures: Figures) -> None:
-    edges, shares = figures["histogram"]["edges"], figures["histogram"]["shares"]
-    _by_group(axes, figures, lambda g, colour: axes.stairs(shares[g], edges, color=colour, lw=1.5))
-    axes.set(xlabel="Score", ylabel="Share of the group")
-
-
-def _gap_by_cut_off(axes: Axes, figures: Figures) -> None:
-    axes.plot(*figures["gap_by_cut_off"].values(), color=BLUE)
-    axes.set(xlabel="Cut-off", ylabel="Widest difference", ylim=(0, None))
-
-
-def _calibration(axes: Axes, figures: Figures) -> None:
-    curves = figures["calibration_curves"]
-    axes.plot([0, 1], [0, 1], ":", color=GREY)
-    _by_group(axes, figures, lambda g, c: axes.plot(*curves[g].values(), "o-", ms=3, color=c)[0])
-    axes.set(xlabel="Score", ylabel=f"Share truly “{_label(figures['score_is_chance_of'])}”")

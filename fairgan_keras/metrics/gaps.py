@@ -1,57 +1,68 @@
 """Intervals for the groups' rates, and for the widest difference and lowest ratio among them.
 
-A rate has Wilson's interval. Those of two rates combine by Newcombe's rule for a difference, and
-by Donner and Zou's for a ratio. All keep their coverage at small counts and at rates of 0 or 1.
+A rate has Clopper and Pearson's interval, which holds at any count. Those of two rates combine by
+Newcombe's rule for a difference, and by Donner and Zou's for a ratio. Counts may be fractions, as
+the effective counts of a weighted or clustered sample are.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import betaincinv
 
-Counts = NDArray[np.intp]
-Rates = NDArray[np.float64]
+Counts = NDArray[Any]
+Vector = NDArray[np.float64]
 
 
 class Interval(NamedTuple):
+    """An estimate, and the two ends of its confidence interval."""
+
     value: float
     low: float
     high: float
 
 
-def wilson(hits: Counts, totals: Counts, tail: float) -> tuple[Rates, Rates, Rates]:
+UNMEASURED = Interval(np.nan, np.nan, np.nan)
+
+
+def rate_limits(hits: Counts, totals: Counts, tail: float) -> tuple[Vector, Vector, Vector]:
     """Each rate with its two limits. One without rows is NaN, and anywhere from 0 to 1."""
-    z = -ndtri(tail)
+    misses = totals - hits
     with np.errstate(invalid="ignore", divide="ignore"):
         rates = hits / totals
-    centre = (hits + z**2 / 2) / (totals + z**2)
-    reach = z * np.sqrt(np.nan_to_num(hits * (1 - rates)) + z**2 / 4) / (totals + z**2)
-    low, high = np.where(hits == 0, 0, centre - reach), np.where(hits == totals, 1, centre + reach)
+    low = np.where(hits > 0, betaincinv(hits, misses + 1, tail), 0)
+    high = np.where(misses > 0, betaincinv(hits + 1, misses, 1 - tail), 1)
     return rates, low, high
 
 
-def widest_difference(hits: Counts, totals: Counts, level: float = 0.95) -> Interval:
+def widest_difference(
+    hits: Counts, totals: Counts, level: float = 0.95, among: NDArray[np.bool_] | bool = True
+) -> Interval:
     """The widest gap between two groups. Groups lie along the last axis, and measures before it.
 
     Any pair can look the widest by chance, so all share the lower tail. Only the pair that is
-    truly widest has to stay under the upper end.
+    truly widest has to stay under the upper end. Only the rates that `among` marks are compared.
     """
-    hits, totals = np.broadcast_arrays(np.atleast_2d(hits), np.atleast_2d(totals))
+    hits, totals, among = np.broadcast_arrays(np.atleast_2d(hits), totals, among)
     tail = (1 - level) / 2
-    comparisons = max(hits.size * (hits.shape[-1] - 1) // 2, 1)
-    values, lows, highs = [], [], []
-    for row in zip(hits, totals, strict=True):
-        rates, below, above = _reaches(*row, tail / comparisons)
+    comparisons = max(among.sum(axis=1) @ (among.sum(axis=1) - 1) // 2, 1)
+    value, low, high = np.nan, 0.0, 0.0
+    for its_hits, its_totals, wanted in zip(hits, totals, among, strict=True):
+        seen = wanted & (its_totals > 0)
+        if seen.sum() < 2:
+            high = 1.0
+            continue
+        rates, below, above = _reaches(its_hits[seen], its_totals[seen], tail / comparisons)
         gaps = rates[:, None] - rates
-        lows.append(np.max(gaps - np.hypot(below[:, None], above), initial=0))
-        rates, below, above = _reaches(*row, tail)
+        low = max(low, np.max(gaps - np.hypot(below[:, None], above)))
+        rates, below, above = _reaches(its_hits[seen], its_totals[seen], tail)
         others = ~np.eye(len(rates), dtype=bool)
-        highs.append(np.max((gaps + np.hypot(above[:, None], below))[others], initial=0))
-        values.append(gaps.max() if len(rates) > 1 else np.nan)
-    # Of a group without rows nothing is known.
-    high = max(highs) if totals.all() else 1.0
-    return Interval(float(np.fmax.reduce(values)), float(max(lows)), float(min(high, 1)))
+        reach = np.max((gaps + np.hypot(above[:, None], below))[others])
+        # Of a group without rows nothing is known.
+        high = max(high, reach if seen.sum() == wanted.sum() else 1)
+        value = np.fmax(value, gaps.max())
+    return Interval(float(value), float(low), float(min(high, 1)))
 
 
 def lowest_ratio(hits: Counts, totals: Counts, level: float = 0.95) -> Interval:
@@ -61,21 +72,21 @@ def lowest_ratio(hits: Counts, totals: Counts, level: float = 0.95) -> Interval:
     tail, seen = (1 - level) / 2, totals > 0
     others = ~np.eye(seen.sum(), dtype=bool)
     rates = hits[seen] / totals[seen]
-    low = _ratio_floors(hits[seen], totals[seen], tail)[others].min() if seen.all() else 0.0
+    low = ratio_floors(hits[seen], totals[seen], tail)[others].min() if seen.all() else 0.0
     # The upper limit of a ratio is one over the lower limit of its inverse.
-    steepest = _ratio_floors(hits[seen], totals[seen], 2 * tail / others.sum())[others].max()
+    steepest = ratio_floors(hits[seen], totals[seen], 2 * tail / others.sum())[others].max()
     return Interval(float(rates.min() / rates.max()), float(low), float(1 / max(steepest, 1)))
 
 
-def _reaches(hits: Counts, totals: Counts, tail: float) -> tuple[Rates, Rates, Rates]:
-    rates, low, high = wilson(hits[totals > 0], totals[totals > 0], tail)
-    return rates, rates - low, high - rates
-
-
-def _ratio_floors(hits: Counts, totals: Counts, tail: float) -> Rates:
+def ratio_floors(hits: Counts, totals: Counts, tail: float) -> Vector:
     """The lower limit of group i's rate over group j's."""
-    rates, low, high = wilson(hits, totals, tail)
+    rates, low, high = rate_limits(hits, totals, tail)
     product = rates[:, None] * rates
     first, second = (low * (2 * rates - low))[:, None], high * (2 * rates - high)
     # The root of their quadratic in the form that stays finite when `second` is zero.
     return first / (product + np.sqrt(np.maximum(product**2 - first * second, 0)) + 1e-300)
+
+
+def _reaches(hits: Counts, totals: Counts, tail: float) -> tuple[Vector, Vector, Vector]:
+    rates, low, high = rate_limits(hits, totals, tail)
+    return rates, rates - low, high - rates

@@ -81,7 +81,7 @@ def test_names_stay_text_on_a_page_that_needs_no_other_file():
     parser.handle_data = text.append
     parser.feed(found.to_html())
     assert not {"script", "link"} & {tag for tag, _ in tags}
-    assert [entry["src"][:10] for tag, entry in tags if tag == "img"] == ["data:image"] * 4
+    assert [entry["src"][:10] for tag, entry in tags if tag == "img"] == ["data:image"] * 3
     assert set(names.values()) <= set(text)
     assert "\x1b" not in str(found)
     assert "[red]" in str(found)

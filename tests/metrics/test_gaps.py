@@ -1,19 +1,30 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
-from fairgan_keras.metrics.gaps import lowest_ratio, widest_difference, wilson
+from fairgan_keras.metrics.gaps import lowest_ratio, rate_limits, widest_difference
 
 
 @pytest.mark.parametrize(("hits", "total"), [(0, 7), (3, 10), (50, 50)])
 def test_a_rates_interval_is_scipys(hits, total):
-    _, *limits = wilson(np.array(hits), np.array(total), 0.025)
-    assert limits == pytest.approx(list(binomtest(hits, total).proportion_ci(method="wilson")))
+    _, *limits = rate_limits(np.array(hits), np.array(total), 0.025)
+    assert limits == pytest.approx(list(binomtest(hits, total).proportion_ci()))
 
 
-def test_a_difference_is_newcombes_published_example():
+@pytest.mark.parametrize("total", [5, 10, 40, 1000])
+def test_a_rates_interval_covers_at_every_rate(total):
+    hits, rates = np.arange(total + 1), np.geomspace(1e-4, 0.5, 300)[:, None]
+    _, low, high = rate_limits(hits, np.array(total), 0.025)
+    covered = binom.pmf(hits, total, rates) * ((low <= rates) & (rates <= high))
+    assert covered.sum(axis=1).min() >= 0.95
+
+
+def test_a_difference_follows_newcombes_rule():
+    first, second = binomtest(56, 70).proportion_ci(), binomtest(48, 80).proportion_ci()
+    low = 0.2 - np.hypot(0.8 - first.low, second.high - 0.6)
+    high = 0.2 + np.hypot(first.high - 0.8, 0.6 - second.low)
     found = widest_difference(np.array([56, 48]), np.array([70, 80]))
-    assert found == pytest.approx((0.2, 0.0524, 0.3339), abs=1e-4)
+    assert found == pytest.approx((0.2, low, high))
 
 
 @pytest.mark.parametrize("rates", [[0.3] * 6, [0.02, 0.08, 0.05], [0.5, 0.9]])

@@ -2,6 +2,7 @@ from itertools import combinations
 
 import fairlearn.metrics as peer
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -70,8 +71,29 @@ def test_scores_are_not_taken_for_decisions():
 
 def test_accuracy_compares_labels_and_not_their_ranks():
     assert metrics.accuracy([0, 1, 1, 1], [True] * 4) == 0.75
-    with pytest.raises(ValueError, match="mix text and numbers"):
-        metrics.accuracy([0, 1], ["0", "1"])
+    with pytest.raises(ValueError, match="Code them alike"):
+        metrics.accuracy([0, 1], [-1, 1])
+    assert metrics.accuracy([0, 1], ["0", "1.0"]) == 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "disparate_impact_difference",
+        "disparate_impact_ratio",
+        "disparate_impact_given_label",
+        "emd",
+        "emd_given_label",
+        "emd_interval",
+    ],
+)
+def test_a_shuffled_index_is_refused(name):
+    values, groups = pd.Series([0, 1, 1, 0]), pd.Series(list("aabb"))
+    arguments = [values] * (2 if "given" in name else 1)
+    with pytest.raises(ValueError, match="another order"):
+        getattr(metrics, name)(*arguments, sensitive_features=groups[::-1])
+    with pytest.raises(ValueError, match="another order"):
+        metrics.accuracy(values, values[::-1])
 
 
 def test_a_group_without_a_label_has_no_gap_given_it():
