@@ -234,7 +234,10 @@ def merged_labels(column: pd.Series) -> Categories:
     keys = list(map(label_key, spellings))
     usual: dict[str, Any] = {}
     # Of 1 and "1", the number.
-    ranks = [(isinstance(x, str), -n, str(x)) for x, n in zip(spellings, counts, strict=True)]
+    ranks = [
+        (isinstance(x, str), -n, len(str(x)), str(x))
+        for x, n in zip(spellings, counts, strict=True)
+    ]
     for place in sorted(range(len(keys)), key=ranks.__getitem__):
         usual.setdefault(keys[place], spellings[place])
     usual.pop("", None)

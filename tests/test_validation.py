@@ -21,7 +21,7 @@ from fairgan_keras import validation
         pd.Categorical(["b", "a", "b"], categories=["a", "unused", "b"]),
         pd.Series([2, 1, 2], dtype="Int64"),
         pd.Categorical(["low", "high", "low"], categories=["low", "high"], ordered=True),
-        [" Male", "female", "male."],
+        [" Male.", "female", "male"],
         [1, 0, "1.0"],
         ["TRUE", "0", "1"],
         ["NA", "EU", "NA"],
