@@ -23,6 +23,8 @@ FEWEST_PEOPLE = 10
 _MOST_NUMBERED_GROUPS = 24
 _PLAIN_NUMBER = re.compile(r"([+-]?)0*(\d+)(?:\.(\d*?)0*|,0{1,2})?")
 _TRUTHS = {"true": "1", "false": "0"}
+# What cannot be seen, and the apostrophe that keeps a spreadsheet from running a cell.
+_UNSEEN = re.compile("[\0\u200b\ufeff]|^'(?=\\s*[-+=@])")
 
 
 class Categories(NamedTuple):
@@ -46,7 +48,7 @@ def label_key(label: Any) -> str:
     if isinstance(label, float | np.floating):
         label = np.format_float_positional(label)
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", _UNSEEN.sub("", text)).casefold().split())
     text = text.removesuffix(".") or text
     if number := _PLAIN_NUMBER.fullmatch(text):
         sign, whole, decimals = number.groups()

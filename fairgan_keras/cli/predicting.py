@@ -57,7 +57,7 @@ def write_answers(saved: Path, file: TableFile, path: Path, keep_formulas: bool)
 
 def _inputs(model: Any, file: TableFile, chunk: pd.DataFrame) -> pd.DataFrame:
     if isinstance(model.encoder_, TableEncoder):
-        kinds = {str(column.name): column.kind for column in model.encoder_.columns}
+        kinds = {str(column.name): column.kind for column in model.encoder_.schema.fields}
     else:
         kinds = {name: "number" for name in model.feature_names_in_ if name not in model.ignored_}
     found = {name: chunk[find_column(chunk, name)] for name in kinds}
@@ -70,8 +70,8 @@ def _inputs(model: Any, file: TableFile, chunk: pd.DataFrame) -> pd.DataFrame:
 
 
 def _always_known(model: Any) -> list[str | int]:
-    columns = model.encoder_.columns if isinstance(model.encoder_, TableEncoder) else []
-    return [x.name for x in columns if x.kind == "number" and not x.codes[0].marks_missing]
+    pairs = zip(model.encoder_.schema.fields, model.encoder_.columns, strict=True)
+    return [x.name for x, y in pairs if x.kind == "number" and not y.codes[0].marks_missing]
 
 
 def _answers(model: Any, inputs: pd.DataFrame) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from fairgan_keras.estimators.classifier import FairClassifier
 from fairgan_keras.estimators.covariance_svm import CovarianceSVM
 from fairgan_keras.estimators.evidence import Evidence, FairnessWarning
-from fairgan_keras.estimators.model_file import load
+from fairgan_keras.estimators.loading import load
 from fairgan_keras.estimators.regressor import FairRegressor
 from fairgan_keras.estimators.representation import FairRepresentation
 

@@ -1,216 +1,258 @@
-"""A raw table as bytes for a network, by rules that are learnt once and stored as JSON."""
+"""A table's values as bytes for a network, by rules that are learnt once and stored as JSON."""
 
-import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.feature_selection import r_regression
 
-from fairgan_keras.tabular import spellings
-from fairgan_keras.tabular.column_codes import Bytes, CategoryCode, Floats, NumberCode
+from fairgan_keras.tabular.column_codes import Bytes, CategoryCode, Codes, Floats, NumberCode
+from fairgan_keras.tabular.dates import DateFormat, date_parts
+from fairgan_keras.tabular.numerals import NumberFormat
+from fairgan_keras.tabular.schema import Field, Schema, Table, column_names, column_of
+from fairgan_keras.tabular.spellings import Levels
+from fairgan_keras.tabular.unfamiliar import Unfamiliar
 from fairgan_keras.validation import Categories
 
-# A DataFrame, or a matrix whose columns are known by their places.
-Table = Any
+__all__ = ["Table", "TableEncoder", "column_names", "column_of", "copies_groups"]
 MOST_ENCODED_BYTES = 8 * 10**9
 _MOST_COLUMNS_USED = 2048
-_CHUNK = 100_000
-_IDENTIFIER_NAME = r"(?i:(^|[\W_])(id|index|key|no|nr|number|uuid|unnamed: \d+))$|[a-z]I[dD]$|^$"
+_CHUNK = 20_000
+# `Levels` for a category, and otherwise floats.
+Values = Any
 
 
 @dataclass(frozen=True)
 class Column:
-    """`kind` is "number", "date" or "category". A date has a code for each of its `_date_parts`."""
+    """A field's codes: a date has one for each of its `date_parts`.
 
-    name: str | int
-    kind: str
+    `usual` holds the share of the training rows with each of the `traits`.
+    """
+
     codes: list[Any]
-    day_first: bool | None = None
+    usual: dict[str, float] = field(default_factory=dict)
 
-    def encode(self, values: pd.Series) -> Bytes:
-        if self.kind == "category":
-            return self.codes[0].encode(values)
-        parts = _date_parts(values, self.day_first) if self.kind == "date" else [_finite(values)]
-        return np.hstack([code.encode(part) for code, part in zip(self.codes, parts, strict=True)])
+    @property
+    def width(self) -> int:
+        return sum(code.width for code in self.codes)
+
+    def encode(self, values: Values, into: Bytes) -> Bytes:
+        is_category = isinstance(values, Levels)
+        values = self.codes[0].places(values) if is_category else values
+        for start in range(0, len(into), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            if is_category:
+                into[rows] = self.codes[0].bytes.take(values[rows], axis=0)
+            elif len(self.codes) == 1:
+                into[rows] = self.codes[0].encode(values[rows])
+            else:
+                parts = zip(self.codes, date_parts(values[rows]), strict=True)
+                into[rows] = np.hstack([code.encode(part) for code, part in parts])
+        return into
+
+    def traits(self, values: Values) -> dict[str, int]:
+        """How many rows are "empty", and how many hold a "new" category or a "far" value."""
+        code = self.codes[0]
+        if not isinstance(values, Levels):
+            return {"empty": int(np.isnan(values).sum()), "far": int(code.far(values).sum())}
+        rows, keys = np.bincount(values.codes, minlength=len(values.keys)), values.keys
+        empty = np.array([key == "" or key == "na" for key in keys])
+        new = code.places(Levels(np.arange(len(keys)), keys)) == len(code.levels)
+        return {"empty": int(rows[empty].sum()), "new": int(rows[new & ~empty].sum())}
 
 
 @dataclass(frozen=True)
 class TableEncoder:
-    """`ignored` gives the reason for each column that is left out."""
+    """`columns` has an entry for each of the schema's fields. `mean` is the average row's bytes."""
 
+    schema: Schema
     columns: list[Column]
-    ignored: dict[str, str] = field(default_factory=dict)
+    mean: list[float]
 
     @classmethod
     def learn(
-        cls, table: Table, targets: Floats, groups: Categories | None, left_out: dict[Any, str]
+        cls,
+        table: Table,
+        targets: Floats,
+        groups: Categories | None,
+        left_out: dict[Any, str] | None = None,
+        *,
+        schema: Schema | None = None,
+        clusters: Codes | None = None,
+        folds: Codes | None = None,
     ) -> tuple[Self, Bytes]:
-        """Return the encoder and these rows' bytes. With `groups`, copies of them are left out."""
-        names = [name for name in column_names(table) if name not in left_out]
-        ignored = {str(name): reason for name, reason in left_out.items()}
-        if len(names) > _MOST_COLUMNS_USED and not isinstance(table, pd.DataFrame):
-            ignored[f"{len(names) - _MOST_COLUMNS_USED:,} columns"] = "least related to the target"
-            names = _most_related(table, targets)
-        if len(names) > 4 * _MOST_COLUMNS_USED:
-            raise ValueError(
-                f"A DataFrame may have {4 * _MOST_COLUMNS_USED:,} columns; got {len(names):,}. "
-                "Pass an array or a sparse matrix, whose most telling columns are used."
-            )
-        width = int(np.clip(_MOST_COLUMNS_USED // max(len(names), 1), 2, 64))
-        columns, blocks, size = [], [], 0
-        for name in names:
-            values = _typed(column_of(table, name))
-            if reason := _reason_to_ignore(values, groups):
-                ignored[str(name)] = reason
+        """Return the encoder and these rows' bytes. With `groups`, copies of them are left out.
+
+        A row's bytes hold no target of its own fold, nor of its own cluster.
+        """
+        schema = _narrowed(schema or Schema.learn(table, left_out=left_out), table, targets)
+        width = int(np.clip(_MOST_COLUMNS_USED // max(len(schema.fields), 1), 2, 64))
+        if folds is None:
+            owners = np.arange(len(targets)) if clusters is None else clusters
+            folds = np.random.default_rng(0).integers(5, size=owners.max() + 1)[owners]
+        learnt: list[tuple[Column, Values, Bytes | None]] = []
+        fields, ignored, size = [], dict(schema.ignored), 0
+        for each, values in zip(schema.fields, schema.read(table), strict=True):
+            if each.name not in schema.needed and (reason := _reason_to_ignore(values, groups)):
+                ignored[str(each.name)] = reason
                 continue
-            column, block = _learn_column(name, values, targets, width)
-            columns.append(column)
-            blocks.append(block)
-            if (size := size + len(values) * block.shape[1]) > MOST_ENCODED_BYTES:
+            column, own_means = _learn_column(each, values, targets, width, clusters, folds)
+            fields.append(each)
+            # Whichever is smaller is kept until all the widths are known.
+            if column.width < 8:
+                block = column.encode(values, np.empty((len(targets), column.width), np.uint8))
+            learnt.append((column, block if column.width < 8 else values, own_means))
+            if (size := size + len(targets) * column.width) > MOST_ENCODED_BYTES:
                 raise ValueError(
                     f"The table would take over {MOST_ENCODED_BYTES // 10**9} GB once encoded. "
                     "Fit on a sample of its rows."
                 )
-        if not columns:
+        if not fields:
             raise ValueError(f"No column is left to learn from; these were ignored: {ignored}.")
-        return cls(columns, ignored), _joined(table, columns, blocks)
+        encoder = cls(replace(schema, fields=fields, ignored=ignored), [x[0] for x in learnt], [])
+        encoded = np.empty((len(targets), encoder.spans[-1].stop), np.uint8)
+        for (column, kept, own_means), span in zip(learnt, encoder.spans, strict=True):
+            if column.width < 8:
+                encoded[:, span] = kept
+            else:
+                column.encode(kept, encoded[:, span])
+            if own_means is not None:
+                encoded[:, span.stop - own_means.shape[1] : span.stop] = own_means
+        mean = encoded[:: 1 + len(encoded) // 50_000].mean(axis=0).round(1)
+        return replace(encoder, mean=mean.tolist()), encoded
 
-    def encode(self, table: Table) -> Bytes:
-        if isinstance(table, pd.DataFrame) and (
-            absent := [column.name for column in self.columns if column.name not in table]
-        ):
-            raise ValueError(f"The model needs the columns {absent}, which the table lacks.")
-        return np.hstack([column.encode(column_of(table, column.name)) for column in self.columns])
+    @property
+    def ignored(self) -> dict[str, str]:
+        return self.schema.ignored
+
+    @property
+    def readings(self) -> dict[str, str]:
+        """How each column that is used was read, in words."""
+        said = {}
+        for each, column in zip(self.schema.fields, self.columns, strict=True):
+            said[str(each.name)] = each.describe()
+            if each.kind.startswith("category"):
+                rare = ", and rare ones as one" * bool(column.usual.get("new"))
+                said[str(each.name)] += f", {len(column.codes[0].levels):,} values{rare}"
+        return said
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each column's bytes lie in a row."""
+        ends = np.cumsum([0, *(column.width for column in self.columns)]).tolist()
+        return list(map(slice, ends, ends[1:]))
+
+    def encode(self, table: Table, found: Unfamiliar | None = None) -> Bytes:
+        """`found` also counts the rows that are unlike the training rows."""
+        encoded = np.empty((table.shape[0], self.spans[-1].stop), np.uint8)
+        parts = self.schema.fields, self.columns, self.schema.read(table), self.spans
+        for each, column, values, span in zip(*parts, strict=True):
+            column.encode(values, encoded[:, span])
+            if found is not None:
+                for trait, rows in column.traits(values).items():
+                    found.add(
+                        str(each.name), trait, rows, column.usual.get(trait, 0) * len(encoded)
+                    )
+        return encoded
 
     def unseen(self, table: Table) -> dict[str, int]:
         """For each column, how many rows hold a category that training saw never or hardly."""
-        counts = {
-            str(column.name): int(
-                np.sum(code.places(column_of(table, column.name)) == len(code.levels))
-            )
-            for column in self.columns
-            for code in column.codes
-            if column.kind == "category"
+        self.encode(table, found := Unfamiliar())
+        return {
+            name: rows for (name, trait), rows in found.found.items() if trait == "new" and rows
         }
-        return {name: count for name, count in counts.items() if count}
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        def column(entry: dict[str, Any]) -> Column:
-            kind = CategoryCode if entry["kind"] == "category" else NumberCode
-            return Column(**{**entry, "codes": [kind(**code) for code in entry["codes"]]})
+        if "schema" not in stored:
+            return cls._from_format_1(stored)
+        columns = [Column(_codes(each["codes"]), each["usual"]) for each in stored["columns"]]
+        return cls(Schema.from_json(stored["schema"]), columns, stored["mean"])
 
-        return cls([column(entry) for entry in stored["columns"]], stored["ignored"])
+    @classmethod
+    def _from_format_1(cls, stored: dict[str, Any]) -> Self:
+        """It kept no means, so the medians and the commonest categories stand in for them."""
+        fields, columns, mean = [], [], []
+        for entry in stored["columns"]:
+            codes, name = _codes(entry["codes"]), entry["name"]
+            if entry["kind"] == "category":
+                fields.append(Field(name, "category in format 1"))
+                columns.append(Column(codes, {"empty": float("" in codes[0].levels)}))
+                mean += codes[0].bytes[0].tolist()
+                continue
+            if entry["kind"] == "date":
+                year = 1970 + round((codes[0].knots[0] + codes[0].knots[-1]) / 2 / 365.25)
+                fields.append(Field(name, "date", DateFormat(entry["day_first"], None, year - 50)))
+            else:
+                fields.append(Field(name, "number", NumberFormat(decimal=None)))
+            columns.append(Column(codes, {"empty": float(codes[0].marks_missing)}))
+            for code in codes:
+                mean += code.encode(np.array([code.median]))[0].tolist()
+        return cls(Schema(fields, stored["ignored"]), columns, mean)
 
 
-def column_names(table: Table) -> list[Any]:
-    return list(table.columns if isinstance(table, pd.DataFrame) else range(table.shape[1]))
-
-
-def column_of(table: Table, name: Any) -> pd.Series:
-    if isinstance(table, pd.DataFrame):
-        return table[name]
-    values = table[:, [name]].toarray()[:, 0] if sparse.issparse(table) else table[:, name]
-    return pd.Series(values, name=name, copy=False)
-
-
-def copies_groups(codes: NDArray[np.intp], groups: Categories | None) -> bool:
+def copies_groups(codes: NDArray[Any], groups: Categories | None) -> bool:
     """Whether a column is the same throughout each group, and so tells the group and no more."""
-    if groups is None or np.ptp(codes) == 0:
+    if groups is None:
         return False
-    of_group = np.zeros(len(groups.names), np.intp)
-    of_group[groups.codes] = codes
-    return np.array_equal(of_group[groups.codes], codes)
+    # Most columns show in their first rows that they are no copy.
+    for rows in (slice(1000), slice(None)):
+        known = groups.codes[rows] >= 0
+        ours, theirs = codes[rows][known], groups.codes[rows][known]
+        of_group = np.zeros(len(groups.names), ours.dtype)
+        of_group[theirs] = ours
+        if not np.array_equal(of_group[theirs], ours):
+            return False
+    return bool((ours != ours[:1]).any())
 
 
-def _typed(values: pd.Series) -> pd.Series:
-    """Text that spells numbers, as numbers. Flags and pandas' categories stay categories."""
-    if pd.api.types.is_bool_dtype(values) or isinstance(values.dtype, pd.CategoricalDtype):
-        return values.astype("category")
-    if values.dtype.kind in "iufm" or (
-        values.dtype.kind != "M" and spellings.decimal_marks(values)
-    ):
-        return pd.Series(_finite(values), name=values.name)
-    sample = values.dropna().iloc[:2000]
-    varied = values.dtype.kind != "M" and sample.nunique() > 20
-    if varied and sample.isin(spellings.strays(sample)).mean() < 0.1:
-        # Numbers with a slip among them. This raises an error that names it.
-        spellings.as_numbers(values)
-    return values
+def _codes(stored: list[dict[str, Any]]) -> list[Any]:
+    return [(CategoryCode if "levels" in code else NumberCode)(**code) for code in stored]
 
 
-def _reason_to_ignore(values: pd.Series, groups: Categories | None) -> str:
-    is_number = values.dtype.kind == "f"
+def _reason_to_ignore(values: Values, groups: Categories | None) -> str:
     codes = (
-        pd.factorize(values, use_na_sentinel=False)[0] if is_number else spellings.keys(values)[0]
+        values.codes if isinstance(values, Levels) else np.where(np.isnan(values), np.inf, values)
     )
-    distinct = codes.max() + 1
-    if distinct == 1:
-        return "the same in every row" if len(values) > 1 else ""
-    if copies_groups(codes, groups):
-        return "sensitive"
-    if len(values) < 50 or distinct < 0.9 * len(values):
-        return ""
-    if not is_number:
-        return "" if spellings.looks_like_dates(values) else "an identifier or free text"
-    # A row counter, some of whose rows may have been split off, or a column named as an id.
-    counts = distinct == len(values) and values.max() - values.min() < 3 * len(values)
-    named = re.search(_IDENTIFIER_NAME, str(values.name))
-    return "an identifier" if (values % 1 == 0).all() and (counts or named) else ""
+    if len(codes) > 1 and (codes == codes[0]).all():
+        return "the same in every row"
+    return "sensitive" if copies_groups(codes, groups) else ""
 
 
 def _learn_column(
-    name: Any, values: pd.Series, targets: Floats, width: int
-) -> tuple[Column, Bytes]:
-    """With the bytes of every row for a category, and of the first for any other column."""
-    if values.dtype.kind == "f":
-        column = Column(name, "number", [NumberCode.learn(values.to_numpy(), targets, width)])
-    elif spellings.looks_like_dates(values):
-        day_first = spellings.day_comes_first(values)
-        codes = [NumberCode.learn(part, targets, width) for part in _date_parts(values, day_first)]
-        column = Column(name, "date", codes, day_first)
+    each: Field, values: Values, targets: Floats, width: int, people: Codes | None, folds: Codes
+) -> tuple[Column, Bytes | None]:
+    own_means = None
+    if isinstance(values, Levels):
+        code, own_means = CategoryCode.learn(values, targets, max(width, 16), people, folds)
+        column = Column([code])
     else:
-        code, block = CategoryCode.learn(values, targets, max(width, 16))
-        return Column(name, "category", [code]), block
-    return column, column.encode(values.iloc[:1])
+        parts = date_parts(values) if each.kind == "date" else [values]
+        column = Column([NumberCode.learn(part, targets, width, people) for part in parts])
+    shares = {trait: rows / len(targets) for trait, rows in column.traits(values).items() if rows}
+    usual = {trait: float(f"{share:.2g}") for trait, share in shares.items()}
+    return replace(column, usual=usual), own_means
 
 
-def _joined(table: Table, columns: list[Column], blocks: list[Bytes]) -> Bytes:
-    """Numbers take most of the bytes, so they are written in place and never held twice."""
-    ends = np.cumsum([block.shape[1] for block in blocks])
-    joined = np.empty((table.shape[0], ends[-1]), np.uint8)
-    for column, block, part in zip(columns, blocks, np.hsplit(joined, ends[:-1]), strict=True):
-        if column.kind == "category":
-            part[:] = block
-            continue
-        values = _typed(column_of(table, column.name))
-        for start in range(0, len(values), _CHUNK):
-            part[start : start + _CHUNK] = column.encode(values.iloc[start : start + _CHUNK])
-    return joined
+def _narrowed(schema: Schema, table: Table, targets: Floats) -> Schema:
+    """Of a very wide matrix of numbers, the columns that are most correlated with the targets."""
+    surplus = len(schema.fields) - _MOST_COLUMNS_USED
+    if surplus <= 0 or isinstance(table, pd.DataFrame) or table.dtype == object:
+        return schema
+    from sklearn.feature_selection import r_regression
 
-
-def _finite(values: pd.Series) -> Floats:
-    numbers = spellings.as_numbers(values)
-    if np.isinf(numbers).any():
-        raise ValueError(f"Column {values.name!r} holds an infinite number (inf).")
-    return numbers
-
-
-def _date_parts(values: pd.Series, day_first: bool | None) -> list[Floats]:
-    dates = spellings.as_dates(values, day_first)
-    days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    parts = days, dates.month, dates.day_of_week, dates.hour
-    return [np.asarray(part, np.float64) for part in parts]
-
-
-def _most_related(table: Table, targets: Floats) -> list[int]:
     table = table if sparse.issparse(table) else np.nan_to_num(table)
     strengths = np.sum([r_regression(table, target) ** 2 for target in targets.T], axis=0)
-    return np.sort(np.argsort(-strengths, kind="stable")[:_MOST_COLUMNS_USED]).tolist()
+    strengths[schema.needed] = np.inf
+    strongest = sorted(schema.fields, key=lambda each: -strengths[each.name])[:_MOST_COLUMNS_USED]
+    return replace(
+        schema,
+        fields=sorted(strongest, key=lambda each: each.name),
+        ignored=schema.ignored | {f"{surplus:,} columns": "least related to the target"},
+    )

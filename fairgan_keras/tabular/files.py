@@ -17,8 +17,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fairgan_keras import validation
-from fairgan_keras.tabular import layout, spellings
+from fairgan_keras.tabular import layout
 from fairgan_keras.tabular.layout import SAMPLE_ROWS, SEPARATORS
+from fairgan_keras.tabular.numerals import NumberFormat, Numerals, mark_of_table
+from fairgan_keras.tabular.schema import is_padded
 
 MAX_COLUMNS = 8192
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -64,23 +66,22 @@ class TableFile:
 
     def numbers(self, column: pd.Series) -> pd.Series:
         """A column of this file as numbers. Other columns settle whether 1,234 is about one."""
-        try:
-            values = spellings.as_numbers(column, self.decimal)
-        except spellings.AmbiguousNumberError:
-            values = spellings.as_numbers(column, self._decimal_in_use)
-        return pd.Series(values, column.index, name=column.name)
+        found = Numerals.of(column)
+        form = NumberFormat(decimal=None)
+        shown = self._decimal_in_use if found.ambiguous.any() else "."
+        return pd.Series(form.read(found, self.decimal, shown), column.index, name=column.name)
 
     def typed(self, column: pd.Series) -> pd.Series:
         """As numbers if it holds nothing else, and otherwise as it is."""
-        is_text = column.dtype.kind in "OU"
-        return self.numbers(column) if is_text and spellings.decimal_marks(column) else column
+        if column.dtype.kind not in "OU":
+            return column
+        found = Numerals.of(column)
+        return column if found.strays.any() or is_padded(found) else self.numbers(column)
 
     @cached_property
     def _decimal_in_use(self) -> str | None:
         assert self._first is not None
-        marks = [spellings.decimal_marks(column) for _, column in self._first.items()]
-        shown = {mark for each in marks if len(each) == 1 for mark in each}
-        return shown.pop() if len(shown) == 1 else self._usual_decimal
+        return mark_of_table(Numerals.of(x) for _, x in self._first.items()) or self._usual_decimal
 
     def _text(self) -> Iterator[pd.DataFrame]:
         with pa.input_stream(self.path) as stream:

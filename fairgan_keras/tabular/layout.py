@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairgan_keras.tabular import spellings
+from fairgan_keras.tabular.numerals import Numerals
 
 SEPARATORS = ",;\t| "
 SAMPLE_ROWS = 200
@@ -56,7 +56,7 @@ def top_row(rows: Rows, is_header: bool) -> int | None:
 def looks_like_data(first: list[str], rest: Rows) -> bool:
     """Names can be numbers, such as years. But those do not recur in their own columns."""
     cells = pd.Series(first).drop_duplicates()
-    numbers = len(cells) - len(spellings.strays(cells))
+    numbers = len(cells) - Numerals.of(cells).strays.sum()
     pairs = (pair for row in rest if row != first for pair in zip(first, row, strict=False))
     return numbers > 0.2 * len(first) and any(name == cell != "" for name, cell in pairs)
 

@@ -62,7 +62,7 @@ def test_a_damaged_or_newer_file_gets_one_sentence(tmp_path):
         with pytest.raises(ValueError, match="cut short, damaged"):
             load(path)
     with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("fairgan_keras.json", '{"format": 2}')
+        archive.writestr("fairgan_keras.json", '{"format": 3}')
     with pytest.raises(ValueError, match="newer"):
         load(path)
 

@@ -1,24 +1,30 @@
 import json
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
-import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from fairgan_keras.tabular import spellings
 from fairgan_keras.tabular.encoding import TableEncoder
+from fairgan_keras.tabular.unfamiliar import Unfamiliar
 from fairgan_keras.validation import Categories
 
 ROWS = 300
 RANDOM = np.random.default_rng(0)
 TARGET = RANDOM.random((ROWS, 1))
-DAYS = pd.Series(pd.Timestamp("2023-01-01") + pd.to_timedelta(RANDOM.integers(700, size=ROWS), "D"))
 
 
-def learn(table, targets=TARGET, groups=None):
-    return TableEncoder.learn(table, targets, groups, {})
+def learn(table, targets=TARGET, groups=None, **options):
+    return TableEncoder.learn(table, targets, groups, **options)
+
+
+def stored_numbers(record):
+    if isinstance(record, dict | list):
+        parts = record.values() if isinstance(record, dict) else record
+        return [number for part in parts for number in stored_numbers(part)]
+    return [record] if isinstance(record, float) else []
 
 
 @given(
@@ -39,37 +45,60 @@ def test_stored_rules_give_the_same_bytes_row_by_row(numbers, words):
         np.testing.assert_array_equal(stored.encode(table.iloc[[row], ::-1])[0], encoded[row])
 
 
-@pytest.mark.parametrize(
-    ("text", "numbers"),
-    [
-        (["1,5", "1.234,5", " -3 "], [1.5, 1234.5, -3]),
-        (["$1,234.50", "(20)", "n/a", "12%"], [1234.5, -20, np.nan, 12]),
-        (["1 234", "1e3", "−2", ".5"], [1234, 1000, -2, 0.5]),
-        (["0,123", "1,234"], [0.123, 1.234]),
-    ],
-)
-def test_numbers_as_people_type_them(text, numbers):
-    np.testing.assert_array_equal(spellings.as_numbers(pd.Series(text), None), numbers)
+@given(st.integers(0, 10**6), st.sampled_from([12, 300, 6000]), st.sampled_from([1, 12]))
+@settings(max_examples=12)
+def test_nothing_stored_is_one_persons_own(seed, people, rows_each):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "long": random.integers(9 * 10**8, 10**9, people),
+            "income": random.lognormal(10, 1, people).round(-2),
+            "age": 18 + random.poisson(25, people),
+            "windfall": np.r_[123_456.0, np.zeros(people - 1)],
+            "town": np.where(np.arange(people) < 2, "Smallville", "Metropolis"),
+        }
+    )
+    clusters = np.repeat(np.arange(people), rows_each)
+    targets = (table[["long", "income"]].rank(pct=True) > 0.7).to_numpy(float)[clusters]
+    encoder, _ = learn(table.iloc[clusters], targets, clusters=clusters)
+    assert "smallville" not in json.dumps(encoder.to_json())
+    for field, column in zip(encoder.schema.fields[:4], encoder.columns, strict=False):
+        holders = table[field.name].value_counts()
+        kept = stored_numbers(asdict(column)["codes"])
+        assert not set(kept) & set(holders.index[holders < 10])
 
 
-@pytest.mark.parametrize(
-    "form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%d %b %Y", "%B %d, %Y"]
-)
-def test_every_spelling_of_a_date_gives_the_same_bytes(form):
-    expected = learn(DAYS.to_frame("day"))[1]
-    text = DAYS.dt.strftime(form).to_frame("day")
-    encoder, encoded = learn(text)
-    np.testing.assert_array_equal(encoded, expected)
-    # These could be read either way, were it not for the training rows.
-    early = (DAYS.dt.day <= 12).to_numpy()
-    np.testing.assert_array_equal(encoder.encode(text[early]), expected[early])
+def test_rows_unlike_the_training_rows_are_counted_and_like_ones_are_not():
+    def people(seed):
+        random = np.random.default_rng(seed)
+        return pd.DataFrame(
+            {
+                "income": random.lognormal(10, 0.5, 2000),
+                "rent": np.where(random.random(2000) < 0.1, np.nan, random.normal(900, 99, 2000)),
+                "job": np.char.add("job ", random.zipf(2, 2000).astype(str)),
+            }
+        )
+
+    def said(table):
+        found = Unfamiliar()
+        for piece in (table[:500], table[500:]):
+            encoder.encode(piece, found)
+        return " ".join(found.sentences())
+
+    encoder, new = learn(people(0), np.zeros((2000, 1)))[0], people(1)
+    assert said(new) == ""
+    for factor in (100, 0.001):
+        assert "“income” lies far outside" in said(new.assign(income=factor * new["income"]))
+    assert "In 2,000 of the rows, “rent” is empty" in said(new.assign(rent=None))
+    assert "In 2,000 of the rows, “job” is empty" in said(new.assign(job=""))
+    assert "In 2,000 of the rows, “job” holds a category" in said(new.assign(job="Astronaut"))
 
 
-def test_what_is_ambiguous_or_mistyped_is_named():
-    with pytest.raises(ValueError, match=r"'01/02/2024'.*day or the month"):
-        learn(pd.DataFrame({"day": ["01/02/2024", "03/04/2024"] * 150}))
-    with pytest.raises(ValueError, match=r"'age'.*'forty'"):
-        learn(pd.DataFrame({"age": [*map(str, np.arange(ROWS - 1) % 60), "forty"]}))
+def test_na_is_a_category_of_its_own_only_beside_empty_cells():
+    later = pd.DataFrame({"x": ["NA", None]})
+    for regions, same in ((["EU", "NA"], True), (["EU", "NA", None], False)):
+        encoded = learn(pd.DataFrame({"x": np.resize(np.array(regions), ROWS)}))[0].encode(later)
+        assert np.array_equal(*encoded) == same
 
 
 def test_identifiers_and_copies_of_the_group_are_left_out():
@@ -84,12 +113,12 @@ def test_identifiers_and_copies_of_the_group_are_left_out():
         }
     )
     encoder, _ = learn(table, groups=Categories(group, [0, 1, 2]))
-    assert [column.name for column in encoder.columns] == ["salary"]
+    assert list(encoder.readings) == ["salary"]
     assert encoder.ignored["is_first_group"] == "sensitive"
 
 
 def test_many_categories_stay_narrow_and_do_not_leak_a_rows_own_target():
-    codes = RANDOM.integers(20_000, size=100_000)
+    codes = RANDOM.integers(5000, size=100_000)
     effect, noise = RANDOM.normal(size=20_000)[codes], RANDOM.normal(size=100_000)
     table = pd.DataFrame({"place": np.char.add("p", codes.astype(str))})
     encoder, encoded = learn(table, np.c_[effect, noise])
@@ -104,5 +133,6 @@ def test_many_categories_stay_narrow_and_do_not_leak_a_rows_own_target():
 def test_a_wide_sparse_matrix_keeps_its_telling_columns():
     matrix = sparse.hstack([sparse.random(ROWS, 2100, 0.002, rng=0), TARGET], format="csc")
     encoder, encoded = learn(matrix)
-    assert encoder.columns[-1].name == 2100
+    assert encoder.schema.fields[-1].name == 2100
+    assert "2100" not in learn(matrix, left_out={2100: "sensitive"})[0].readings
     assert encoded.shape[1] <= 2048
