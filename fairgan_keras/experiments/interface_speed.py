@@ -16,6 +16,7 @@ from fairgan_keras.command_line import Option
 from fairgan_keras.data import load_adult
 from fairgan_keras.experiments.benchmark.methods import METHODS
 from fairgan_keras.experiments.isolation import isolated, peak_megabytes, timed, timed_command
+from fairgan_keras.experiments.options import FIGURES, Out
 from fairgan_keras.experiments.peers.classifiers import Problem
 from fairgan_keras.experiments.provenance import environment
 from fairgan_keras.reports.result_tables import show, update_csv
@@ -29,7 +30,7 @@ _BOOTSTRAPS = 20
 
 def interface_speed(
     parts: Annotated[Sequence[Part], Option("default: all")] = get_args(Part),
-    out: Annotated[Path, Option("default: figures", "DIR")] = Path("figures"),
+    out: Out = FIGURES,
 ) -> None:
     """Time each way of using the product, in the processor's seconds over all threads."""
     check_writable(out)

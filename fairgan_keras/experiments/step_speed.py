@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import matmul
-from pathlib import Path
 from typing import Annotated, Any
 
 import joblib
@@ -17,6 +16,7 @@ from fairgan_keras import command_line
 from fairgan_keras.command_line import Option
 from fairgan_keras.data.fashion import biased_colours, load_garments
 from fairgan_keras.experiments.figure6.settings import quick_settings
+from fairgan_keras.experiments.options import FIGURES, Out
 from fairgan_keras.experiments.provenance import environment
 from fairgan_keras.experiments.table1.settings import Settings, settings_for
 from fairgan_keras.reports.result_tables import show, update_csv
@@ -30,7 +30,7 @@ _TIMINGS = 3
 
 def step_speed(
     pytorch_only: Annotated[bool, Option("skip the slow printed forms")] = False,
-    out: Annotated[Path, Option("default: figures", "DIR")] = Path("figures"),
+    out: Out = FIGURES,
 ) -> None:
     """Time a training step beside its plain form, fairlearn's and PyTorch's."""
     check_writable(out)
@@ -192,7 +192,7 @@ def _autoencoder() -> Iterator[Contender]:
     for form, settings, steps in (
         (ours.shortcuts, ours, 10),
         ("shared draw", replace(ours, critic_steps=Settings.critic_steps), 5),
-        ("as printed", replace(ours, critic_steps=Settings.critic_steps, shared_draw=False), 3),
+        ("fresh draws", replace(ours, critic_steps=Settings.critic_steps, shared_draw=False), 3),
     ):
         keras.utils.set_random_seed(0)
         train = _fit(fashion.build_model(settings), partial(fashion.batches, settings, *data))

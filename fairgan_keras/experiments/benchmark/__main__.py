@@ -7,12 +7,12 @@ from typing import Annotated, get_args
 import pandas as pd
 
 from fairgan_keras import command_line
-from fairgan_keras.command_line import Option, number
+from fairgan_keras.command_line import Option
 from fairgan_keras.experiments.benchmark import report
 from fairgan_keras.experiments.benchmark.methods import METHODS
 from fairgan_keras.experiments.benchmark.tasks import TASKS, Part
 from fairgan_keras.experiments.benchmark.trials import KEY, Trial
-from fairgan_keras.experiments.options import available
+from fairgan_keras.experiments.options import FIGURES, Out, available, count
 from fairgan_keras.experiments.provenance import data_hash
 from fairgan_keras.reports.progress import watching
 from fairgan_keras.reports.result_tables import update_csv
@@ -30,10 +30,8 @@ def benchmark(
     methods: Annotated[Sequence[str], Option("default: all", choices=list(METHODS))] = tuple(
         METHODS
     ),
-    repeats: Annotated[
-        int | None, Option("default: 1 to 5, by the cost", "N", type=number(1, 1000, int))
-    ] = None,
-    out: Annotated[Path, Option("default: figures", "DIR")] = Path("figures"),
+    repeats: Annotated[int | None, count("default: 1 to 5, by the cost")] = None,
+    out: Out = FIGURES,
 ) -> None:
     """FairClassifier beside other libraries: the same rows, on one thread, one at a time."""
     check_writable(out)

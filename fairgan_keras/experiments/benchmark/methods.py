@@ -53,7 +53,7 @@ class Method:
         """Fewer for a slow peer on a large table, and 0 if the method is left out."""
         if task.part not in self.parts:
             return 0
-        if self.fit is peers.oxonfair and task.groups > 2:
+        if self.fit is peers.oxonfair and task.groups > 3:
             return int(task.part != "population" or (task.rows, task.criterion) == (20_000, PARITY))
         if self.fit is peers.exponentiated_gradient and task.part != "small":
             return int(task.part == "large" or (task.rows or 0) <= 20_000)
