@@ -75,7 +75,8 @@ def plot(table: pd.DataFrame, path: Path) -> None:
                 axes.set_title(f"{name}: {METHODS[method]}")
             gap_axes[0].set_ylim(bottom=0)
             _trade_off(panels[2], rows)
-            panels[2].set_title(f"{name}: the trade-off")
+            frozen = rows["shortcuts"].astype(str).str.contains("frozen").any()
+            panels[2].set_title(f"{name}: the trade-off{', on frozen convolutions' * int(frozen)}")
         figure.legend(
             handles=[
                 Line2D([], [], color="k", marker="o", ms=4, label="accuracy (left axis)"),

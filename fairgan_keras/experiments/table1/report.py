@@ -7,16 +7,21 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from fairgan_keras.experiments.paper import ODDS, PARITY
+from fairgan_keras.experiments.provenance import ORIGIN
 from fairgan_keras.reports.result_tables import markdown, number
 from fairgan_keras.reports.style import COLOURS, DATASETS, GREY, METHODS, picture
 
-_CRITERIA = {"demographic_parity": "parity", "equalized_odds": "odds"}
+_CRITERIA = {PARITY: "parity", ODDS: "odds"}
+_NOT_NETWORKS = ("constant", "csvm", "ours")
 _LEGEND = """\
 ACC is in percent, with its standard deviation over the repeats in brackets. The `odds` rows give
 DI_Y and EMD_Y, each summed over the two labels. A Wasserstein row is *matched* if it is at most
 1 point of accuracy below the paper's, and at most 0.03 above it in DI and in EMD. A *collapsed* row
 gives nearly everyone the same decision, and is fair for that reason alone. *Ours* is in neither
-paper: it is `FairClassifier` at its defaults, with its own encoding and network.
+paper: it is `FairClassifier` at its defaults, with its own encoding and network. CelebA's rows
+*as printed* train the whole network, and the others only its dense layers. *Made with* is the
+release, the backend and the device.
 """
 
 
@@ -44,19 +49,19 @@ def caption(rows: pd.DataFrame) -> str:
 
 
 def as_markdown(table: pd.DataFrame) -> str:
-    table = table.sort_values("criterion", kind="stable")
-    sections = (
-        f"## {caption(rows)}\n\n{markdown(as_text(rows))}"
-        for _, rows in table.groupby("dataset", sort=True)
-    )
+    sections = []
+    for _, rows in _by_dataset(table):
+        origins = rows.reindex(columns=ORIGIN).fillna("?").astype(str).agg(", ".join, axis=1)
+        text = as_text(rows).assign(**{"Made with": origins.to_numpy()})
+        sections.append(f"## {caption(rows)}\n\n{markdown(text)}")
     return "\n".join(["# Table 1\n", _LEGEND, *sections])
 
 
 def plot(table: pd.DataFrame, path: Path) -> None:
-    table = table.sort_values("criterion", kind="stable")
-    sets = list(table.groupby("dataset", sort=True))
-    with picture(path, 10, 0.4 + 3 * len(sets)) as figure:
-        grid = figure.subplots(len(sets), 3, sharey="row", squeeze=False)
+    sets = _by_dataset(table)
+    heights = [0.7 + 0.17 * len(rows) for _, rows in sets]
+    with picture(path, 10, 0.4 + sum(heights)) as figure:
+        grid = figure.subplots(len(sets), 3, sharey="row", squeeze=False, height_ratios=heights)
         for panels, (dataset, rows) in zip(grid, sets, strict=True):
             constant = rows["method"] == "constant"
             shown = rows[~constant].to_dict("records")
@@ -79,6 +84,13 @@ def plot(table: pd.DataFrame, path: Path) -> None:
         )
 
 
+def _by_dataset(table: pd.DataFrame) -> list[tuple[Any, pd.DataFrame]]:
+    """Each set's rows, parity first, with the forms of one method next to each other."""
+    place = table.groupby(["dataset", "criterion", "method", "lambda"], sort=False).ngroup()
+    ordered = table.assign(place=place).sort_values(["criterion", "place"], kind="stable")
+    return list(ordered.groupby("dataset", sort=True))
+
+
 def _compare(axes: Axes, rows: list[dict[Any, Any]], measure: str) -> None:
     for place, row in enumerate(rows):
         colour = COLOURS.get(row["method"], GREY)
@@ -86,13 +98,19 @@ def _compare(axes: Axes, rows: list[dict[Any, Any]], measure: str) -> None:
         axes.plot(row[f"paper_{measure}"], place, "kD", ms=6, mfc="none")
     titles = {"acc": "Accuracy (%)", "di": "DI, or DI$_Y$", "emd": "EMD, or EMD$_Y$"}
     axes.set_xlabel(titles[measure])
-    axes.axhline(sum(row["criterion"] == "demographic_parity" for row in rows) - 0.5, c="k", lw=0.5)
+    axes.axhline(sum(row["criterion"] == PARITY for row in rows) - 0.5, c="k", lw=0.5)
     axes.grid()
 
 
 def _name(row: dict[Any, Any]) -> str:
     name = METHODS.get(row["method"], row["method"])
-    return f"{name} λ={row['lambda']:g}" if row["lambda"] else name
+    name += f" λ={row['lambda']:g}" if row["lambda"] else ""
+    has_two_forms = row["dataset"] == "celeba" and row["method"] not in _NOT_NETWORKS
+    return f"{name}, as printed" if has_two_forms and not _shortcuts(row) else name
+
+
+def _shortcuts(row: dict[Any, Any]) -> str:
+    return "" if pd.isna(row["shortcuts"]) else row["shortcuts"]
 
 
 def _note(row: dict[Any, Any]) -> str:
@@ -107,6 +125,4 @@ def _note(row: dict[Any, Any]) -> str:
         }
         missed = [name for name, excess in excesses.items() if excess > 0]
         notes.append(f"missed {', '.join(missed)}" if missed else "matched")
-    if isinstance(row["shortcuts"], str) and row["shortcuts"]:
-        notes.append(row["shortcuts"])
-    return "; ".join(notes)
+    return "; ".join(filter(None, [*notes, _shortcuts(row)]))
