@@ -25,7 +25,14 @@ _ADULT_COLUMNS = (
 
 @dataclass(frozen=True)
 class Benchmark:
-    """Inputs `X`, labels `y` in {0, 1} and groups `s`. S is never among the inputs."""
+    """A data set with a label and a sensitive attribute.
+
+    Attributes:
+        X: The inputs, as a DataFrame or an array of images. The groups are never among them.
+        y: Each row's label, 0 or 1.
+        s: Each row's group, by name.
+        description: The set's size in words, for a caption.
+    """
 
     X: Any
     y: NDArray[np.int32]
@@ -34,7 +41,16 @@ class Benchmark:
 
 
 def load_adult() -> Benchmark:
-    """All 48,842 rows of UCI Adult. Y is an income over $50,000, and S is sex."""
+    """All 48,842 rows of UCI Adult, which ships with the package.
+
+    Returns:
+        A `Benchmark` whose label is an income over $50,000, and whose groups are the sexes.
+
+    Example:
+        >>> adult = load_adult()
+        >>> adult.X.shape
+        (48842, 13)
+    """
     table = pd.concat(
         (
             # The test file opens with a comment, and its labels end in a full stop.
@@ -49,9 +65,14 @@ def load_adult() -> Benchmark:
 
 
 def load_bank() -> Benchmark:
-    """All 45,211 rows of UCI Bank Marketing. Y is a subscription; S is age under 25 or over 60.
+    """All 45,211 rows of UCI Bank Marketing, downloaded on first use.
 
-    `age` is left out of the inputs, because it would give S away in full.
+    Returns:
+        A `Benchmark` whose label is a subscription, and whose groups are the ages 25 to 60 and
+        the rest. `age` is left out of the inputs, because it would give the group away.
+
+    Raises:
+        DataUnavailableError: If the file is not here and cannot be downloaded.
     """
     table = pd.read_csv(fetch(BANK), sep=";")
     subscribed = table.pop("y") == "yes"

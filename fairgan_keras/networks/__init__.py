@@ -1,6 +1,11 @@
 """One function per table of the paper's appendix C, with a line per row."""
 
-from fairgan_keras.networks.dense import jensen_adversary, table_classifier, wasserstein_critic
+from fairgan_keras.networks.dense import (
+    jensen_adversary,
+    split_after,
+    table_classifier,
+    wasserstein_critic,
+)
 from fairgan_keras.networks.images import (
     celeba_classifier,
     fashion_autoencoder,
@@ -8,7 +13,6 @@ from fairgan_keras.networks.images import (
     image_critic,
 )
 from fairgan_keras.networks.spectral_normalization import SpectralNormalization
-from fairgan_keras.networks.splitting import split_after
 
 __all__ = [
     "SpectralNormalization",
