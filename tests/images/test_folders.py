@@ -1,7 +1,10 @@
+import struct
+
 import numpy as np
 import pytest
 from PIL import Image
 
+from fairgan_keras.images import folders
 from fairgan_keras.images.folders import ImageFolder
 from fairgan_keras.images.sets import Pooled, Subset
 
@@ -31,6 +34,40 @@ def test_images_of_every_kind_come_out_upright_square_and_in_colour(tmp_path):
     (folder / "0.JPG").write_bytes((folder / "0.JPG").read_bytes()[:-40])
     with pytest.raises(ValueError, match=r"0\.JPG is broken"):
         ImageFolder.scan(folder).decoded(8)
+
+
+@pytest.mark.parametrize(
+    ("kind", "black", "white"),
+    [
+        ("i2", -1000, 3000),
+        ("i1", -128, 127),
+        ("u2", 0, 4095),
+        ("i4", 10**6, 10**8),
+        ("u4", 0, 2**32 - 1),
+        ("f4", -1, 1),
+        ("f4", 0, 0.001),
+    ],
+)
+def test_a_scan_of_any_depth_keeps_its_contrast(kind, black, white, tmp_path):
+    ramp = np.tile(np.linspace(black, white, 16), (16, 1)).astype(f"<{kind}")
+    # By hand, since Pillow writes few of the depths that it reads.
+    tags = {256: 16, 257: 16, 258: 8 * ramp.itemsize, 259: 1, 262: 1, 273: 134, 277: 1, 278: 16}
+    tags |= {279: ramp.nbytes, 339: "uif".index(kind[0]) + 1}
+    entries = b"".join(struct.pack("<HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items())
+    header = struct.pack("<2sHIH", b"II", 42, 8, len(tags)) + entries + bytes(4)
+    (tmp_path / "scan.tif").write_bytes(header + ramp.tobytes())
+    row = ImageFolder.scan(tmp_path).decoded(16)[0, 0, :, 0]
+    np.testing.assert_allclose(row, np.linspace(0, 255, 16), atol=2)
+
+
+def test_a_photograph_past_pillows_limit_is_read_up_to_ours(tmp_path, monkeypatch):
+    Image.new("RGB", (400, 300), "blue").save(tmp_path / "large.jpg")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    assert ImageFolder.scan(tmp_path).decoded(8)[0, 0, 0, 2] > 250
+    assert Image.MAX_IMAGE_PIXELS == 1000
+    monkeypatch.setattr(folders, "MAX_PIXELS", 100_000)
+    with pytest.raises(ValueError, match="over 100,000 pixels"):
+        ImageFolder.scan(tmp_path).decoded(16)
 
 
 def test_views_index_as_copies_would():
