@@ -1,30 +1,40 @@
 """The files that a command will write, checked and reserved before its work and not after."""
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from fairgan_keras.storage import check_writable
+from fairgan_keras.storage import check_writable, digest, is_stream, together
 
 
 @contextmanager
 def reserved(
     files: Sequence[Path | None], inputs: Sequence[Path], overwrite: bool
 ) -> Iterator[None]:
-    """While this lasts, a second command with one of the same outputs is refused."""
+    """What is written in this block lands together at its end, or not at all.
+
+    While it lasts, a second command with one of the same outputs is refused.
+    """
     for path in inputs:
-        path.open("rb").close()
-    outputs = [path for path in files if path]
-    if len({path.resolve() for path in (*outputs, *inputs)}) < len(outputs) + len(inputs):
+        # A pipe would lose its writer if it were opened and closed.
+        if not is_stream(path) and not path.is_dir():
+            path.open("rb").close()
+    outputs = [path for path in files if path and not is_stream(path)]
+    for path in outputs:
+        if any(folder.resolve() in path.resolve().parents for folder in inputs):
+            raise ValueError(f"{path} lies in the folder that is read. Write it elsewhere.")
+    if len({path.resolve() for path in (*outputs, *inputs)}) < len(outputs) + len(
+        {path.resolve() for path in inputs}
+    ):
         raise ValueError("Each output needs a file of its own, which is not an input.")
     with ExitStack() as locks:
         for path in outputs:
             _lock(path, locks)
             _check_file(path, overwrite)
-        yield
+        with together():
+            yield
 
 
 @contextmanager
@@ -40,8 +50,8 @@ def _lock(path: Path, locks: ExitStack) -> None:
     from filelock import FileLock, Timeout
 
     # Not beside the output, where the lock's file would stay behind.
-    digest = hashlib.sha256(os.fsencode(f"{os.path.expanduser('~')} {path.resolve()}"))
-    lock_file = Path(tempfile.gettempdir(), f"fairgan-{digest.hexdigest()[:16]}.lock")
+    name = digest([f"{os.path.expanduser('~')} {path.resolve()}"])
+    lock_file = Path(tempfile.gettempdir(), f"fairgan-{name}.lock")
     try:
         # A process that was just killed holds its lock until its memory is freed.
         locks.enter_context(FileLock(lock_file, timeout=2))
@@ -54,4 +64,4 @@ def _check_file(path: Path, overwrite: bool) -> None:
         raise IsADirectoryError(f"{path} is a folder. Name a file.")
     if path.exists() and not overwrite:
         raise FileExistsError(f"{path} exists. Choose another name, or give --overwrite.")
-    check_writable(path.parent)
+    check_writable(path.resolve().parent)

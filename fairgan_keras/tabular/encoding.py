@@ -14,7 +14,7 @@ from fairgan_keras.tabular.dates import DateFormat, date_parts
 from fairgan_keras.tabular.numerals import NumberFormat
 from fairgan_keras.tabular.schema import Field, Schema, Table, column_names, column_of
 from fairgan_keras.tabular.spellings import Levels
-from fairgan_keras.tabular.unfamiliar import Unfamiliar
+from fairgan_keras.tabular.unfamiliar import Unfamiliar, counter
 from fairgan_keras.validation import Categories
 
 __all__ = ["Table", "TableEncoder", "column_names", "column_of", "copies_groups"]
@@ -148,6 +148,7 @@ class TableEncoder:
     def encode(self, table: Table, found: Unfamiliar | None = None) -> Bytes:
         """`found` also counts the rows that are unlike the training rows."""
         encoded = np.empty((table.shape[0], self.spans[-1].stop), np.uint8)
+        found = counter(found)
         parts = self.schema.fields, self.columns, self.schema.read(table), self.spans
         for each, column, values, span in zip(*parts, strict=True):
             column.encode(values, encoded[:, span])

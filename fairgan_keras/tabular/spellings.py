@@ -85,13 +85,13 @@ def keys(column: pd.Series, key_of: Callable[[Any], str] = key) -> Levels:
     return Levels(np.asarray(merged, np.intp)[codes], list(numbering))
 
 
-def tidied(column: pd.Series) -> pd.Series:
+def tidied(column: pd.Series, na_is_value: bool = False) -> pd.Series:
     """A file's labels or groups as text, each in its commonest spelling, or missing.
 
     "NA" is how R writes a missing value, unless empty cells show that this file has another way.
     """
     codes, names = merged_labels(column)
-    absent = MISSING - {"na"} if (codes < 0).any() else MISSING
+    absent = MISSING - {"na"} if na_is_value or (codes < 0).any() else MISSING
     spelt = [None if label_key(name) in absent else _shown(name) for name in names]
     return pd.Series(
         pd.array(spelt, "string").take(codes, allow_fill=True), column.index, name=column.name

@@ -2,6 +2,9 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 _SENTENCES = {
@@ -9,6 +12,7 @@ _SENTENCES = {
     "empty": "is empty, as it never or seldom was in training.",
     "far": "lies far outside the training range. Is it in another unit?",
 }
+_COUNTING: ContextVar["Unfamiliar | None"] = ContextVar("counting", default=None)
 
 
 class UnfamiliarRowsWarning(UserWarning):
@@ -21,6 +25,15 @@ class Unfamiliar:
 
     found: Counter[tuple[str, str]] = field(default_factory=Counter)
     expected: dict[tuple[str, str], float] = field(default_factory=dict)
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Take over the counts of every prediction in this block, which then gives no warning."""
+        token = _COUNTING.set(self)
+        try:
+            yield
+        finally:
+            _COUNTING.reset(token)
 
     def add(self, column: str, trait: str, rows: int, expected: float) -> None:
         """`expected` is how many of them the training rows would have had."""
@@ -38,3 +51,8 @@ class Unfamiliar:
     def warn(self, stacklevel: int = 4) -> None:
         if said := self.sentences():
             warnings.warn(" ".join(said), UnfamiliarRowsWarning, stacklevel=stacklevel)
+
+
+def counter(own: Unfamiliar | None) -> Unfamiliar | None:
+    """The one that is `counting`, or else the caller's own."""
+    return _COUNTING.get() or own
