@@ -97,8 +97,13 @@ def run_as_process(main: Callable[[], int]) -> NoReturn:
 
 
 def say(message: str) -> None:
-    """One line on standard error, which a user's text cannot turn into terminal codes."""
-    print("".join(each if each.isprintable() else " " for each in message), file=sys.stderr)
+    """One line on standard error."""
+    print(printable(message), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """A user's text without the control characters that would steer a terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _describe(parser: ArgumentParser, command: Command | Menu) -> None:
