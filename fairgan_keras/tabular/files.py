@@ -125,7 +125,7 @@ class TableFile:
 
     def _text(self) -> Iterator[pd.DataFrame]:
         text = TextFile(self.path, self.header, self.encoding)
-        for place, chunk in enumerate(text.chunks()):
+        for place, chunk in enumerate(text.chunks(self.notes)):
             if text.separator == ";":
                 # Semicolons are the custom where 1.234 is over a thousand.
                 self._hints = Hints(self.decimal, None)

@@ -14,12 +14,15 @@ _PERSON = (
 )
 _OF_A_PERSON = re.compile(
     rf"(?:.* )?(?:(?:{_PERSON}) ?(?:id|key|no|nr|nbr|num|number|name|ref|uuid)|"
-    r"ssn|e ?mail(?: address)?|(?:tele)?phone(?: no| number)?|full ?name)"
+    r"ssn|mrn|pid|uid|e ?mail(?: address)?|(?:tele)?phone(?: no| number)?|full ?name)"
     rf"|{_PERSON}|name"
 )
 _OF_A_THING = re.compile(r"(?:.* )?(?:id|uuid|guid|key|nbr)|id .*")
 _OF_A_ROW = re.compile(r"(?:.* )?(?:index|no|nr|number|unnamed \d+)|")
+_POSTCODE = re.compile(r"(?:.* )?(?:zip ?(?:code|5)?|post(?:al)? ?code|plz|fips(?: code)?)")
 _FEWEST_ROWS, _FEWEST_IDS = 50, 30
+# More than there are ages or years of birth, which can keep to a group too.
+_FEWEST_NUMBERED_IDS = 150
 
 
 def names_a_person(name: Any) -> bool:
@@ -28,6 +31,18 @@ def names_a_person(name: Any) -> bool:
 
 def is_named_as_id(name: Any) -> bool:
     return names_a_person(name) or bool(_OF_A_THING.fullmatch(_words(name)))
+
+
+def is_named_as_postcode(name: Any) -> bool:
+    return bool(_POSTCODE.fullmatch(_words(name)))
+
+
+def may_number_people(values: NDArray[np.float64]) -> bool:
+    """Many whole numbers with few left out between them, which incomes and the like are not."""
+    if not _FEWEST_NUMBERED_IDS <= (span := np.ptp(values) + 1) < 3 * len(values):
+        return False
+    distinct = np.count_nonzero(np.bincount((values - values.min()).astype(np.intp)))
+    return bool(distinct >= max(_FEWEST_NUMBERED_IDS, 0.8 * span))
 
 
 def is_row_number(name: Any, values: NDArray[np.float64]) -> bool:
@@ -60,7 +75,9 @@ def recurs_as_id(name: Any, codes: NDArray[np.intp], groups: Categories | None) 
         return False
     if is_named_as_id(name) and counts.mean() < 2 * FEWEST_PEOPLE:
         return True
-    return groups is not None and _keeps_to_a_group(codes, groups)
+    # A country may keep to a group too, but some countries have a large share of the rows.
+    even = counts.max() < 0.1 * counts.sum()
+    return bool(even) and groups is not None and _keeps_to_a_group(codes, groups)
 
 
 def _keeps_to_a_group(codes: NDArray[np.intp], groups: Categories) -> bool:

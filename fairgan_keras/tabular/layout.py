@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -47,8 +48,17 @@ def first_rows(lines: list[str], separator: str) -> tuple[Rows, list[int]]:
     return rows, starts
 
 
-def heading(rows: Rows, has_header: bool) -> tuple[int, list[str]]:
+def heading(rows: Rows, has_header: bool, notes: list[str]) -> tuple[int, list[str]]:
     """Where the data starts, under any titles and the header, and a name for each of its cells."""
+    start, names = _heading(rows, has_header)
+    if titles := [row for row in rows[: start - has_header] if "".join(row).strip()]:
+        notes.append(
+            f"{len(titles)} row(s) above the table were left out, from {_shown(titles[0])}."
+        )
+    return start, names
+
+
+def _heading(rows: Rows, has_header: bool) -> tuple[int, list[str]]:
     if (top := _top_row(rows, has_header)) is None:
         raise ValueError("is empty.")
     first, rest = rows[top], [row for row in rows[top + 1 :] if len(row) == len(rows[top])]
@@ -203,5 +213,5 @@ def _are_totals(rows: pd.DataFrame, last: Any) -> bool:
     return bool(((words == 1) & (numbers > 0) & ((gaps > 0) | (rows.index == last))).all())
 
 
-def _shown(row: pd.Series) -> str:
+def _shown(row: Iterable[str]) -> str:
     return f"“{', '.join(cell.strip() for cell in row if cell.strip())[:60]}”"

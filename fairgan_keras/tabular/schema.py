@@ -206,10 +206,11 @@ def _number_field(name: Any, found: Numerals, mark: str | None, hints: Hints) ->
 def _examined(column: pd.Series, groups: Categories | None) -> Field | Numerals | str:
     """The column's field, or its numbers, or the reason to leave it out."""
     if column.dtype.kind in "iufm":
-        return _unless_id(Numerals.of(column))
+        return _unless_id(Numerals.of(column), groups)
     if column.dtype.kind == "M":
         return Field("", "date", DateFormat.learn(Dates.of(column)))
     codes, cells = spellings.distinct(column)
+    named = identifiers.is_named_as_id(column.name)
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     if matching(spellings.as_text(cells[:1000]), r"(?s).*\d.*").any():
         if dates.look_like_dates(cells):
@@ -218,14 +219,14 @@ def _examined(column: pd.Series, groups: Categories | None) -> Field | Numerals 
             found = Numerals.of(column)
             if not (strays := _strays(found)).any():
                 if not is_padded(found):
-                    return _unless_id(found)
-            elif _are_codes_among_numbers(found, strays):
+                    return _unless_id(found, groups)
+            elif not named and _are_codes_among_numbers(found, strays):
                 return Field("", "category")
     free_text = identifiers.is_free_text(len(cells), int(np.sum(codes >= 0)))
-    if free_text and not identifiers.is_named_as_id(column.name):
+    if free_text and not named:
         return "an identifier or free text"
     codes, keys = spellings.keys(column)
-    if {spellings.truth_key(key) for key in keys[:20]} - {""} == {"0", "1"}:
+    if spellings.are_truths(keys):
         return Field("", "truth")
     codes = np.where(np.array([key in spellings.MISSING for key in keys])[codes], -1, codes)
     if identifiers.recurs_as_id(column.name, codes, groups):
@@ -235,19 +236,17 @@ def _examined(column: pd.Series, groups: Categories | None) -> Field | Numerals 
     return Field("", "category")
 
 
-def _unless_id(found: Numerals) -> Numerals | str:
+def _unless_id(found: Numerals, groups: Categories | None) -> Field | Numerals | str:
     values = found.in_rows(found.under["."])
     known = values[np.isfinite(values)]
-    if len(known) == 0 or (found.units is not None and any(found.units.categories)):
+    if len(known) == 0 or (known != np.rint(known)).any() or found.with_unit(".+").any():
         return found
-    if (known != np.rint(known)).any():
-        return found
-    # Without the groups: a person's income also keeps to one group.
-    if identifiers.is_named_as_id(found.name):
-        codes = pd.factorize(
-            values if found.codes is None else np.where(np.isnan(values), np.nan, found.codes)
-        )[0]
-        if identifiers.recurs_as_id(found.name, codes, None):
+    if identifiers.is_named_as_postcode(found.name):
+        return Field("", "category")
+    if identifiers.is_named_as_id(found.name) or (groups and identifiers.may_number_people(known)):
+        # By the cells where there are any, since a float cannot tell long ids apart.
+        codes = pd.factorize(values)[0] if found.codes is None else found.codes
+        if identifiers.recurs_as_id(found.name, np.where(np.isnan(values), -1, codes), groups):
             return RECURRING_ID
     return "an identifier" if identifiers.is_row_number(found.name, known) else found
 

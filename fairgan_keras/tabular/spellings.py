@@ -70,6 +70,14 @@ def truth_key(value: Any) -> str:
     return "" if text == "na" else TRUTHS.get(text, text)
 
 
+def are_truths(keys: list[str]) -> bool:
+    """Yes and no in some spelling. Letters count only in their pairs: F may be anything."""
+    words = set(keys) - {"", "na"}
+    letters = words & set("ynft")
+    paired = letters == set("ft") or (letters <= set("yn") and len(words) <= 4)
+    return paired and {TRUTHS.get(word) for word in words} == {"0", "1"}
+
+
 def key_in_format_1(value: Any) -> str:
     """How the categories in a model file of format 1 are spelt."""
     text = " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split()).removesuffix(".")

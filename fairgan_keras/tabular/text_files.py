@@ -35,7 +35,7 @@ class TextFile:
     encoding: str | None
     separator: str = field(default=",", init=False)
 
-    def chunks(self) -> Iterator[pd.DataFrame]:
+    def chunks(self, notes: list[str]) -> Iterator[pd.DataFrame]:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
         blocks = self._blocks()
         text = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
@@ -45,7 +45,10 @@ class TextFile:
             raise ValueError("is not text. CSV, Excel (.xlsx) and Parquet files are read.")
         self.separator = layout.separator_of(lines)
         rows, lines_before = layout.first_rows(lines, self.separator)
-        start, names = layout.heading(rows, self.header)
+        start, names = layout.heading(rows, self.header, notes)
+        for row, before, after in zip(rows[:start], lines_before, lines_before[1:], strict=False):
+            if after > before + 1 and "".join(row).count(self.separator) >= len(names) - 1 > 0:
+                raise ValueError(f"has a quote in line {before + 1:,} that runs on into the rows.")
         line = lines_before[start] + 1
         text = text[len("".join(lines[: line - 1]).encode()) :]
         while True:
@@ -153,12 +156,16 @@ class TextFile:
         except csv.Error:
             return True
         rows = [line.rstrip("\r\n").replace('"', "").split(self.separator) for line in lines]
+        if usual is None or len(usual) < 2:
+            return False
         alike = [
             sum(_shape(cell) in shapes for cell, shapes in zip(row, usual, strict=True))
             for row in rows
-            if usual and len(row) == len(usual) > 1
+            if len(row) == len(usual)
         ]
-        return sum(2 * count >= len(usual or ()) for count in alike) > 1
+        if len(alike) == len(rows) and (len(usual) > 3 or min(alike) > 0):
+            return True
+        return sum(2 * count >= len(usual) for count in alike) > 1
 
 
 def _encoding_of(block: bytes) -> str:

@@ -44,7 +44,9 @@ def read_sheet(
     # A title that is merged across the columns must not pass for the header.
     for left, top, _, bottom in merged:
         _fill(values, left, top, left, bottom)
-    start, names = layout.heading(values[:SAMPLE_ROWS].map(_text).to_numpy().tolist(), header)
+    start, names = layout.heading(
+        values[:SAMPLE_ROWS].map(_text).to_numpy().tolist(), header, notes
+    )
     for left, top, right, bottom in merged:
         if top > start:
             _fill(values, left, top, right, bottom)

@@ -79,6 +79,8 @@ def test_the_other_formats(tmp_path):
         (CLEAN.replace("1.5", '"1.5'), "quote in line 2 that is never closed"),
         (CLEAN.replace("1.5", '"1.5').replace("7", '7"') + "Cy,male,1\nDi,male,1.5\n", "line 2"),
         (CLEAN.replace("Zoë", '"Zoë').replace("Al", '"Al') + "Cy,male,1\n", "quote in line 2"),
+        (CLEAN.replace("pay", '"pay').replace("1.5", '1.5"'), "quote in line 1"),
+        ('g,a,b,c\nF,p,q,"tall\nM,r,s,6"\nF,t,u,v\n', "quote in line 2"),
         ("name,sex\nAl,male,1\nAl,male,2\n", "2 names in its header, but 3"),
         ("a,male,1\nb,male,2\n", "--no-header"),
     ],

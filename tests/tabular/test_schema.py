@@ -156,6 +156,8 @@ def test_truth_values_in_any_spelling():
         ["03099", "55615", "82950"],
         [*map(str, np.arange(ROWS) % 60), "V57", "E849"],
         ["1", "2", "3+"],
+        ["Market 10", "Market 11", "Decile 10"],
+        ["T", "N", "F"],
         ["36 months", "60 months"],
         pd.Categorical([1, 2, 3]),
         [[1, 2], [3]],
@@ -181,11 +183,13 @@ GROUPS = Categories(PEOPLE % 2, [0, 1])
         ("patient_nbr", PEOPLE),
         ("CustomerID", np.repeat(PEOPLE, 10)),
         ("loan id", [f"{each:06}" for each in PEOPLE]),
+        ("kunde", np.repeat(np.arange(250), 2)),
         ("wer", [f"Person {each}" for each in PEOPLE]),
     ],
 )
 def test_an_id_that_recurs_is_found_and_left_out(name, cells):
-    schema = learn(cells, name, groups=GROUPS if len(cells) == len(PEOPLE) else None)
+    groups = Categories(pd.factorize(pd.Series(cells))[0] % 2, [0, 1])
+    schema = learn(cells, name, groups=groups if name in ("kunde", "wer") else None)
     assert (schema.recurring_id, schema.fields) == (name, [])
 
 
@@ -193,6 +197,8 @@ def test_an_id_that_recurs_is_found_and_left_out(name, cells):
     ("name", "cells"),
     [
         ("income", PEOPLE),
+        ("age", 18 + PEOPLE % 30 + 30 * (PEOPLE % 2)),
+        ("country", [f"c{each if each > 3000 else each % 2}" for each in PEOPLE]),
         ("body_mass_index", PEOPLE % 40),
         ("admission_type_id", PEOPLE % 8),
         ("town", [f"Town {each}" for each in RANDOM.integers(100, size=500)]),
