@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from fairgan_keras.auditing.figures import Figures
-from fairgan_keras.reports.result_tables import printable
+from fairgan_keras.command_line import printable
 from fairgan_keras.reports.style import BLUE, GREY, PALETTE, picture
 
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (1, 2)))
@@ -33,7 +33,7 @@ def _png(draw: Callable[[Axes, Figures], None], figures: Figures) -> str:
     with warnings.catch_warnings():
         # A name in a script that the font lacks is still whole in the tables.
         warnings.filterwarnings("ignore", "Glyph")
-        with picture(file, 4.8, 3.1) as figure:
+        with picture(file, 4.8, 3.6) as figure:
             axes = figure.subplots()
             draw(axes, figures)
             axes.grid()
@@ -42,7 +42,7 @@ def _png(draw: Callable[[Axes, Figures], None], figures: Figures) -> str:
 
 def _label(name: str) -> str:
     # Between two dollar signs, Matplotlib would read a formula.
-    return printable(name if len(name) < 30 else f"{name[:28]}…").replace("$", r"\$")
+    return printable(name if len(name) < 22 else f"{name[:20]}…").replace("$", r"\$")
 
 
 def _by_group(axes: Axes, figures: Figures, draw: Callable[..., Any]) -> None:
@@ -53,7 +53,8 @@ def _by_group(axes: Axes, figures: Figures, draw: Callable[..., Any]) -> None:
         for group, colour, dashes in zip(shown, PALETTE, _DASHES, strict=False)
     ]
     title = f"The {len(shown)} largest" if len(shown) < len(figures["groups"]) else None
-    axes.legend(handles, [_label(figures["groups"][group]) for group in shown], title=title)
+    names = [_label(figures["groups"][group]) for group in shown]
+    axes.figure.legend(handles, names, title=title, loc="outside lower center", ncols=3, fontsize=8)
 
 
 def _distributions(axes: Axes, figures: Figures) -> None:

@@ -4,7 +4,6 @@ Counts add up. So a long file needs little memory, and a Dask table stays on its
 """
 
 import sys
-import uuid
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fairgan_keras import validation
+from fairgan_keras.metrics.sampling import Codes
 
 _SUMS = {"counts": "sum", "survey_weight": "sum", "squares": "sum", "first_row": "min"}
 
@@ -65,19 +65,9 @@ class Tally(NamedTuple):
         ).collapsed()
 
     def collapsed(self) -> "Tally":
-        kinds = np.zeros(len(self.cells), np.intp)
         # Rows of no weight stay apart, since they count as nobody.
-        for _, column in [*self.cells.items(), *self.sums.filter(["weighs"]).items()]:
-            try:
-                codes, levels = pd.factorize(column)
-            except (TypeError, NotImplementedError):
-                raise ValueError(
-                    f"Column {column.name!r} must hold one value in each row."
-                ) from None
-            kinds = pd.factorize(kinds * (len(levels) + 1) + codes + 1)[0]
+        kinds, examples = distinct_rows(self.cells, self.sums.filter(["weighs"]))
         sums = self.sums.groupby(kinds).agg({name: _SUMS.get(name, "min") for name in self.sums})
-        examples = np.empty(len(sums), np.intp)
-        examples[kinds] = np.arange(len(kinds))
         return Tally(self.cells.iloc[examples].reset_index(drop=True), sums.reset_index(drop=True))
 
     def respelt(self, column: pd.Series) -> pd.Series:
@@ -99,19 +89,33 @@ class Tally(NamedTuple):
         return {name: self.sums[name].to_numpy(float) for name in names if name in self.sums}
 
 
+def distinct_rows(*tables: pd.DataFrame) -> tuple[Codes, Codes]:
+    """Each row's kind, and the first row of each kind."""
+    kinds = np.zeros(len(tables[0]), np.intp)
+    for name, column in (item for table in tables for item in table.items()):
+        try:
+            codes, levels = pd.factorize(column)
+        except (TypeError, NotImplementedError):
+            raise ValueError(f"Column {name!r} must hold one value in each row.") from None
+        kinds = pd.factorize(kinds * (len(levels) + 1) + codes + 1)[0]
+    examples = np.empty(kinds.max(initial=-1) + 1, np.intp)
+    examples[kinds[::-1]] = np.arange(len(kinds))[::-1]
+    return kinds, examples
+
+
 def is_dask(columns: Columns) -> bool:
     dask = sys.modules.get("dask")
     return dask is not None and any(map(dask.is_dask_collection, columns))
 
 
 def gathered(columns: Columns) -> Columns:
-    """Dask's columns as counts, or as whole columns if there are scores, which must be ranked."""
+    """Dask's columns as counts, or whole if there are scores or clusters, which do not add up."""
     import dask
 
     given = {name: column for name, column in columns._asdict().items() if column is not None}
     if not all(map(dask.is_dask_collection, given.values())):
         raise ValueError("Give all the columns from one Dask DataFrame, or none.")
-    if columns.scores is not None:
+    if columns.scores is not None or columns.clusters is not None:
         return Columns(**dask.compute(given)[0])
     if len({column.npartitions for column in given.values()}) > 1:
         raise ValueError("The Dask columns have different partitions: take them from one table.")
@@ -126,20 +130,10 @@ def gathered(columns: Columns) -> Columns:
         if role in ("y_pred", "y_true", "baseline") and column.isna().any():
             rows = tally.sums["counts"][column.isna()].sum()
             raise ValueError(f"{role} is missing in {rows:,} rows.")
-        column = (column if role == "clusters" else tally.respelt(column)).rename(name)
+        column = tally.respelt(column).rename(name)
         found.setdefault(role, []).append(column)
     groups = pd.concat(found.pop("sensitive_features"), axis=1)
     return Columns(groups, **{role: each for role, (each,) in found.items()}, **tally.design())
-
-
-def apart(clusters: pd.Series, prefix: str) -> pd.Series:
-    """A row without a cluster stands alone, so it must not be counted with others like it."""
-    if not (lacking := clusters.isna()).any():
-        return clusters
-    alone = pd.Series([f"{prefix} {row}" for row in np.flatnonzero(lacking)], dtype=object)
-    filled = clusters.astype(object).to_numpy(copy=True)
-    filled[lacking.to_numpy()] = alone
-    return pd.Series(filled, clusters.index, name=clusters.name)
 
 
 def _tally_of(piece: dict[str, Any]) -> Tally:
@@ -147,7 +141,5 @@ def _tally_of(piece: dict[str, Any]) -> Tally:
     if len(set(map(len, piece.values()))) > 1:
         raise ValueError("The Dask columns have different rows: take them from one table.")
     weights = piece.pop("survey_weight", None)
-    if "clusters" in piece:
-        piece["clusters"] = apart(piece["clusters"], uuid.uuid4().hex)
     frames = {role: pd.DataFrame(each).reset_index(drop=True) for role, each in piece.items()}
     return Tally.of(pd.concat(frames, axis=1), weights)

@@ -92,7 +92,9 @@ def _add_errors(
     labelled = rates_by_group(truth, classes, groups)
 
     given, people = _given(decisions.codes, truth, classes, groups)
-    occurs = people.any(axis=1)
+    # Of two labels, both are needed. Of more, a decision may be one that is never the truth.
+    occurs = people.any(axis=1) | (classes == 2)
+    figures["lacks_a_label"] = groups.counted & ~people[occurs].all(axis=0)
     hits, totals, _ = (each[_free(classes)][:, occurs] for each in given)
     enough = groups.large & (people[occurs] >= groups.rules.min_rows)
     large["large_enough_for_odds"] = enough.all(axis=0)
@@ -106,6 +108,7 @@ def _add_errors(
         its["base_rate"] = groups.listed(labelled.at(code).intervals(level))
         given, people = _given(decisions.codes == code, truth == code, 2, groups)
         enough = groups.large & (people >= groups.rules.min_rows)
+        its["lacks_this_label"] = groups.counted & (people[1] == 0)
         its_large["large_enough_for_opportunity"] = enough[1]
         for label, rate, gap in (
             (1, "true_positive_rate", "equal_opportunity_difference"),

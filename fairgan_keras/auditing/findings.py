@@ -1,21 +1,23 @@
 """An audit's result, and the forms that it can take."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairgan_keras import validation
 from fairgan_keras.auditing import figures as views
 from fairgan_keras.auditing import impact, page, summary, text
-from fairgan_keras.auditing.figures import as_json, with_intervals
+from fairgan_keras.auditing.figures import Figures, as_json, with_intervals
 from fairgan_keras.auditing.groups import widest_ends
 from fairgan_keras.auditing.text import Section
 from fairgan_keras.metrics.gaps import Interval
 from fairgan_keras.storage import write_text
+from fairgan_keras.tabular.writing import write_table
 
 MET, MISSED, UNDECIDED = "met", "missed", "too few rows to tell"
 
@@ -81,18 +83,18 @@ class Audit:
     def too_small(self, criterion: str = "demographic_parity") -> list[str]:
         """The groups with a rate that `among_large_groups.gap(criterion)` leaves out."""
         validation.check_criterion(criterion)
-        if not self.figures.get("groups") and "attributes" in self.figures:
-            parts = self.by_attribute.items()
-            return [f"{name}: {group}" for name, its in parts for group in its.too_small(criterion)]
-        large = self.figures.get("large_groups", {})
-        marks = [self.figures.get("large_enough")]
-        if criterion == "equalized_odds":
-            marks.append(large.get("large_enough_for_odds"))
-        if criterion == "equal_opportunity":
-            outcomes = large.get("outcomes", {}).values()
-            marks += [its.get("large_enough_for_opportunity") for its in outcomes]
-        names = enumerate(self.figures.get("groups", ()))
-        return [name for place, name in names if not all(each[place] for each in marks if each)]
+
+        def marks(figures: Figures) -> list[Any]:
+            large = figures.get("large_groups", {})
+            more = _for(criterion, large, "large_enough_for_odds", "large_enough_for_opportunity")
+            return [np.logical_not(each) for each in (figures["large_enough"], *more)]
+
+        return self._marked(marks) if "large_groups" in self.figures else []
+
+    def unmeasured(self, criterion: str = "demographic_parity") -> list[str]:
+        """The groups that have no row with a true label which `gap(criterion)` needs."""
+        validation.check_criterion(criterion)
+        return self._marked(lambda its: _for(criterion, its, "lacks_a_label", "lacks_this_label"))
 
     def impact_table(self, min_share: float | None = None) -> pd.DataFrame:
         """The table that New York's Local Law 144 and the four-fifths rule ask for.
@@ -116,6 +118,12 @@ class Audit:
             )
         share = self.figures.get("min_share") if min_share is None else min_share
         return impact.impact_table(self.figures, self.figures.get("favourable"), share)
+
+    def save_table(self, path: str | Path) -> None:
+        """Write the impact table as .csv or .xlsx. A workbook also says what it is about."""
+        path, table = Path(path), self.impact_table()
+        sheets = {"Impact ratios": table, "About": text.about_sheet(self.figures)}
+        write_table(path, sheets if path.suffix.lower() == ".xlsx" else table)
 
     def described(
         self,
@@ -169,11 +177,27 @@ class Audit:
         """Write the page of `to_html`."""
         write_text(Path(path), self.to_html(about=about))
 
+    def _marked(self, marks: Callable[[Figures], list[Any]]) -> list[str]:
+        if not self.figures.get("groups") and "attributes" in self.figures:
+            parts = self.by_attribute.items()
+            return [f"{name}: {group}" for name, its in parts for group in its._marked(marks)]
+        marked = marks(self.figures)
+        names = enumerate(self.figures.get("groups", ()))
+        return [name for place, name in names if any(each[place] for each in marked)]
+
     def __repr__(self) -> str:
         return text.as_text(self.figures)
 
     def _repr_html_(self) -> str:
         return page.fragment(self.figures)
+
+
+def _for(criterion: str, figures: Figures, of_odds: str, of_opportunity: str) -> list[Any]:
+    """The figures of these names that `criterion` is about."""
+    if criterion == "equal_opportunity":
+        outcomes = figures.get("outcomes", {}).values()
+        return [its[of_opportunity] for its in outcomes if of_opportunity in its]
+    return [figures[of_odds]] if criterion == "equalized_odds" and of_odds in figures else []
 
 
 def verdict_on(gap: Interval, limit: float) -> str:

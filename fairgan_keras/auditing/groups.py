@@ -77,6 +77,7 @@ class Groups:
             "group_rows": self.rows[:-1],
             "unknown_rows": self.rows[-1],
             "withheld": ~self.shown,
+            "counted": self.counted,
             "large_enough": self.large,
             "unnamed": self.unnamed,
         }

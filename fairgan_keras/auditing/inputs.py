@@ -238,7 +238,7 @@ def _references(
     reference: Any, groups: Categories | None, attributes: dict[str, Categories], figures: Figures
 ) -> dict[str, str]:
     """The chosen group of each attribute, and of the intersection if all have one."""
-    if reference is None:
+    if reference is None or (isinstance(reference, Mapping) and not reference):
         return {}
     if not isinstance(reference, Mapping):
         if len(attributes) > 1:

@@ -123,6 +123,8 @@ def figures_of(
         figures |= comparison.overall_figures(decisions, design, rules.level)
     if scores is not None:
         figures |= scores.overall_figures(rules.level)
+        if decisions is not None and (cut_off := scores.cut_off(decisions.codes)) is not None:
+            figures["cut_off"] = cut_off
     each = {name: by_group(part) for name, part in parts.items()}
     if whole is None:
         figures = merged(figures, {"groups": [], "group_rows": [], **_worst(list(each.values()))})

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairgan_keras.auditing import impact, summary, text
-from fairgan_keras.auditing.figures import Figures, groupings
+from fairgan_keras.auditing.figures import Figures, among_large, groupings
 from fairgan_keras.auditing.text import Section
 
 _MOST_BARS = 18
@@ -41,8 +41,10 @@ def _rendered(
     if "emd" in figures:
         from fairgan_keras.auditing.charts import charts
 
+        # Of several attributes, the one whose scores differ most.
         alone = groupings(figures)[: len(figures.get("attributes", [None]))]
-        content["charts"] = [chart for each in alone for chart in charts(each)]
+        widest = max(alone, key=lambda each: among_large(each)["emd"]["low"])
+        content["charts"] = charts(widest)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("fairgan_keras.auditing"), autoescape=True, trim_blocks=True
     )

@@ -12,7 +12,7 @@ from fairgan_keras.metrics.distances import Distributions, Staircase
 from fairgan_keras.metrics.gaps import UNMEASURED, Interval, Vector
 from fairgan_keras.metrics.intervals import distance_interval
 from fairgan_keras.metrics.sampling import Codes, Design
-from fairgan_keras.metrics.scores import UNSEEN, auc_interval, mean_interval, moments, size_for_mean
+from fairgan_keras.metrics.scores import auc_interval, mean_interval, moments, size_for_mean
 from fairgan_keras.validation import FEWEST_PEOPLE
 
 _BINS, _CUT_OFFS, _CALIBRATION_BINS = 25, 201, 10
@@ -59,6 +59,15 @@ class Scores:
         low, high = self.values[inner], self.values[-1 - inner]
         step = 10 ** np.floor(np.log10((high - low) / 4 or abs(high) or 1))
         return np.floor(low / step) * step, (np.floor(high / step) + 1) * step
+
+    def cut_off(self, decisions: Codes) -> float | None:
+        """The roundest number that parts the rows as the decisions do, if any does."""
+        steps = np.flatnonzero(np.diff(decisions[self.order]))
+        if len(steps) != 1 or not FEWEST_PEOPLE <= steps[0] + 1 <= len(decisions) - FEWEST_PEOPLE:
+            return None
+        below, above = self.values[steps[0] : steps[0] + 2].tolist()
+        rounded = (float(f"{(below + above) / 2:.{digits}g}") for digits in range(1, 17))
+        return next((each for each in rounded if below < each < above), None)
 
     def overall_figures(self, level: float) -> Figures:
         if self.chance_of is None:
@@ -120,18 +129,12 @@ def _distance(samples: list[_Sample], scores: Scores, level: float) -> Figures:
     return {"emd": emd, "emd_in_standard_deviations": scaled}
 
 
-def _mean(values: Vector, sample: _Sample, deviation: float, bounds: Any, level: float) -> Interval:
-    middle = np.average(values, weights=sample.design.weights)
-    ends = np.clip([middle - UNSEEN * deviation, middle + UNSEEN * deviation], *bounds)
-    return mean_interval(values, sample.design, (ends[0], ends[1]), level)
-
-
 def _distributions(samples: dict[int, _Sample], scores: Scores, groups: Groups) -> Figures:
     rules, bounds = groups.rules, (0, 1) if scores.are_chances else (-np.inf, np.inf)
     edges, cut_offs = np.linspace(*scores.ends, _BINS + 1), np.linspace(*scores.ends, _CUT_OFFS)
 
     def mean(sample: _Sample) -> Interval:
-        return _mean(sample.values, sample, scores.deviation, bounds, rules.level)
+        return mean_interval(sample.values, sample.design, rules.level, scores.deviation, bounds)
 
     def shares(sample: _Sample) -> Vector:
         return _histogram(sample.stairs, edges, rules.withhold_under)
@@ -179,7 +182,10 @@ def _against_the_truth(samples: dict[int, _Sample], scores: Scores, groups: Grou
     excess = scores.values - scores.actual
     deviation, bounds = excess.std(), (-np.inf, np.inf) if scores.chance_of is None else (-1, 1)
     figures["score_minus_outcome"] = _each(
-        samples, groups, lambda s: _mean(excess[s.rows], s, deviation, bounds, level), UNMEASURED
+        samples,
+        groups,
+        lambda s: mean_interval(excess[s.rows], s.design, level, deviation, bounds),
+        UNMEASURED,
     )
     return figures
 

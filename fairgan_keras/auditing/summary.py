@@ -11,7 +11,7 @@ from fairgan_keras.metrics.gaps import Interval, lowest_ratio, ratio_floors
 
 NOT_ADVICE = "This is a calculation, and not legal advice."
 _NEARLY_ALL = 0.98
-_MOST_NAMED = 4
+_MOST_NAMED = 3
 
 
 class Finding(NamedTuple):
@@ -141,8 +141,9 @@ def _findings(figures: Figures, outcome: str | None) -> list[Finding]:
 
 
 def _group(figures: Figures, place: int) -> str:
-    attribute = "" if figures["attribute"] == "group" else f" ({figures['attribute']})"
-    return f"“{figures['groups'][place]}”{attribute}"
+    name, attribute = figures["groups"][place], figures["attribute"]
+    speaks_for_itself = " × " in attribute and any(map(str.isalpha, name))
+    return f"“{name}”" + ("" if speaks_for_itself or attribute == "group" else f" ({attribute})")
 
 
 def _about_constancy(figures: Figures) -> list[str]:
@@ -218,9 +219,7 @@ def _about_the_others(low: list[Finding]) -> list[str]:
     unsure = [each for each in low if not each.ratio.high < FOUR_FIFTHS]
     parts = [f"Also clearly below four-fifths: {listed(clear)}."] if clear else []
     if unsure and len(clear) < _MOST_NAMED:
-        parts.append(f"Below it, but within chance of it: {listed(unsure)}.")
-    elif unsure:
-        parts.append(f"Below it, but within chance of it: {len(unsure)} more.")
+        parts.append(f"Below four-fifths, though that may be chance: {listed(unsure)}.")
     return [" ".join(parts)] if parts else []
 
 
@@ -228,16 +227,16 @@ def _about_the_baseline(figures: Figures) -> list[str]:
     def moved(name: str, change: Figures) -> str:
         value, low, high = (100 * each for each in with_intervals(change))
         sure = "" if low > 0 or high < 0 else ", which may be chance"
-        return f"{name} changed by {value:+.1f} points ({low:+.1f} to {high:+.1f}{sure})"
+        return f"{name} {value:+z.1f} points ({low:+z.1f} to {high:+z.1f}{sure})"
 
     parts = []
     for each in groupings(figures)[:_MOST_NAMED]:
         change = among_large(each).get("change", {}).get("disparate_impact_difference")
         if change and change["value"] is not None:
-            parts.append(moved(f"the gap by {each['attribute']}", change))
+            parts.append(moved(f"gap by {each['attribute']}", change))
     if "accuracy_change" in figures:
         parts.append(moved("accuracy", figures["accuracy_change"]))
-    return [f"From the baseline model, {'; '.join(parts)}."] if parts else []
+    return [f"The change from the baseline model: {'; '.join(parts)}."] if parts else []
 
 
 def _what_cannot_be_told(figures: Figures) -> str:
@@ -250,7 +249,7 @@ def _what_cannot_be_told(figures: Figures) -> str:
     ]
     if small:
         apiece = " each" * (len(small) > 1)
-        named = _some(small) if len(small) < _MOST_NAMED else f"{len(small)} groups"
+        named = _some(small) if len(small) <= _MOST_NAMED else f"{len(small)} groups"
         parts.append(f"how {named} fared, with under {tables[0]['min_rows']} people{apiece}")
     unknown = [
         (each["attribute"], each["unknown_rows"] + np.dot(each["group_rows"], each["unnamed"]))

@@ -13,7 +13,8 @@ from fairgan_keras.auditing import impact, summary
 from fairgan_keras.auditing.figures import Figures, among_large, groupings
 from fairgan_keras.auditing.impact import FOUR_FIFTHS
 from fairgan_keras.auditing.summary import outcome_words, percent, ratio_text
-from fairgan_keras.reports.result_tables import printable, rendered
+from fairgan_keras.command_line import printable
+from fairgan_keras.reports.result_tables import rendered
 
 CLEARLY_BELOW, BELOW = "▼ clearly below 0.8", "▽ below 0.8, unsure"
 _RATES = {
@@ -65,7 +66,7 @@ class Section(NamedTuple):
     table: pd.DataFrame | None = None
 
 
-def interval(figure: Figures, form: str = ".3f") -> str:
+def interval(figure: Figures, form: str = "z.3f") -> str:
     value, low, high = ("?" if number is None else f"{number:{form}}" for number in figure.values())
     return "–" if value == "?" else f"{value} [{low}, {high}]"
 
@@ -76,12 +77,16 @@ def facts(figures: Figures) -> dict[str, str]:
     rows += f", in {figures['clusters']:,} clusters" if figures.get("clusters") else ""
     found = {"Rows": rows}
     if "groups" in figures:
-        tables = groupings(figures)
-        found["Groups"] = "; ".join(f"{t['attribute']} ({len(t['groups'])})" for t in tables)
+        names = [each["attribute"] for each in groupings(figures)]
+        if "attributes" in figures and figures["groups"]:
+            names[-1] = "and their intersections"
+        found["Compared by"] = ", ".join(names)
     if (favourable := figures.get("favourable")) is not None:
         rate = figures["outcomes"][favourable].get("overall_selection_rate", {}).get("value")
         share = "" if rate is None else f", given to {percent(rate)}"
         found["Favourable outcome"] = outcome_words(figures, favourable) + share
+    if "cut_off" in figures:
+        found["Cut-off"] = f"{figures['cut_off']}, as the scores show it"
     for name, label in (("accuracy", "Accuracy"), ("auc", "AUC")):
         if name in figures:
             found[label] = interval(figures[name])
@@ -142,7 +147,8 @@ def terms(figures: Figures, sections: list[Section]) -> dict[str, str]:
 
 
 def as_text(figures: Figures) -> str:
-    lines = ["Fairness audit", *(f"  {name}: {fact}" for name, fact in facts(figures).items())]
+    lines = [f"Fairness audit of {figures['rows']:,} rows"]
+    lines += [f"  {name}: {x}" for name, x in facts(figures).items() if x != f"{figures['rows']:,}"]
     parts = ["\n".join(map(printable, lines)) + "\n"]
     if "groups" not in figures:
         return parts[0]
@@ -177,11 +183,12 @@ def _bullets(sentences: list[str]) -> str:
 
 
 def _about_the_table(table: pd.DataFrame, figures: Figures) -> str:
-    said = []
-    for name, words in (("impact_ratio", "Impact"), ("scoring_impact_ratio", "Scoring")):
-        if pd.notna(against := table[f"{name}_against"].iloc[0]):
-            how = "has the highest rate" if impact.reference_of(figures) is None else "was chosen"
-            said.append(f"{words} ratios are against “{against}”, which {how}.")
+    how = "has the highest rate" if impact.reference_of(figures) is None else "was chosen"
+    against = table.iloc[0][["impact_ratio_against", "scoring_impact_ratio_against"]].dropna()
+    said = [
+        f"{subject} are against “{group}”, which {how}."
+        for subject, group in zip(("Ratios", "Scoring ratios"), against.unique(), strict=False)
+    ]
     if figures["unknown_rows"]:
         share = percent(figures["unknown_rows"] / figures["rows"])
         said.append(f"Group unknown, and not listed: {figures['unknown_rows']:,} rows ({share}).")
@@ -250,7 +257,7 @@ def _baseline_sections(figures: Figures) -> Iterator[Section]:
     heads, rows = ["Measure", "Baseline", "This model", "Change"], []
 
     def row(label: str, old: Figures, new: Figures, change: Figures) -> list[str]:
-        return [label, interval(old), interval(new), interval(change, "+.3f")]
+        return [label, interval(old), interval(new), interval(change, "+z.3f")]
 
     if "accuracy" in figures:
         names = ("baseline_accuracy", "accuracy", "accuracy_change")

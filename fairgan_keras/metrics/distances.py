@@ -72,8 +72,11 @@ class Staircase(NamedTuple):
 
     def distance(self, other: "Staircase") -> float:
         """∫ |F − G| dx, the same area as equation 1's between the quantile functions."""
-        edges = np.sort(np.concatenate([self.values, other.values]), kind="stable")
-        return float(np.abs(self.up_to(edges[:-1]) - other.up_to(edges[:-1])) @ np.diff(edges))
+        both = np.concatenate([self.values, other.values])
+        order = np.argsort(both, kind="stable")
+        ours = np.cumsum(order[:-1] < len(self.values))
+        gaps = self.heights[ours] - other.heights[np.arange(1, len(both)) - ours]
+        return float(np.abs(gaps) @ np.diff(both[order]))
 
 
 class Distributions:

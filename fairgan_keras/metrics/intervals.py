@@ -65,12 +65,13 @@ def distance_interval(
     sizes = np.maximum(sizes, 2)
     estimates, errors = groups.distances[first, second], _standard_errors(groups, sizes)
     smaller = np.minimum(sizes[first], sizes[second])
-    unseen = UNSEEN * deviation / (smaller + 1)
+    deviations = np.maximum([stairs.values.std() for stairs in groups.stairs], deviation)
+    unseen = UNSEEN * np.maximum(deviations[first], deviations[second]) / (smaller + 1)
     # Any pair can lift the maximum by chance, so they share the lower tail. Only the pair that
     # is truly widest has to stay under the upper end.
     tail = (1 - level) / 2
     freedom, places = np.unique(smaller - 1, return_inverse=True)
-    floors = estimates + stdtrit(freedom, tail / len(first))[places] * errors - unseen
+    floors = estimates + stdtrit(freedom, tail / len(first))[places] * errors - unseen / 2
     high, low = np.max(estimates - stdtrit(freedom, tail)[places] * errors + unseen), 0.0
     # The simulation is slow, and can only lower a floor. Few pairs need it.
     for index in np.argsort(-floors)[:_MOST_SIMULATED_PAIRS]:

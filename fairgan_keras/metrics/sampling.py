@@ -39,7 +39,8 @@ class Design:
 
     def count_clusters(self, cells: Codes, size: int) -> Codes:
         assert self.clusters is not None
-        return np.bincount(pd.unique(self.clusters * size + cells) % size, minlength=size)
+        keys = np.sort(self.clusters * size + cells)
+        return np.bincount(keys[_run_starts(keys)] % size, minlength=size)
 
 
 class Rates(NamedTuple):
@@ -103,21 +104,31 @@ def cluster_sums(values: Vector, clusters: Codes | None) -> Counts:
     return values if clusters is None else np.bincount(pd.factorize(clusters)[0], values)
 
 
+def _run_starts(keys: Codes) -> Codes:
+    return np.flatnonzero(np.diff(keys, prepend=-1))
+
+
 def _between_clusters(
     outcomes: Codes, strata: Codes, rates: Vector, weights: Vector | None, clusters: Codes
 ) -> tuple[Counts, Counts, Counts]:
     """Over the clusters: Σ (hits − rate × weight)², Σ weight², and how many tell of the rate."""
     classes, width = rates.shape
-    unit, units = pd.factorize(clusters * width + strata)
-    part, parts = pd.factorize(unit * classes + outcomes)
-    whole, hits = np.bincount(unit, weights).astype(float), np.bincount(part, weights).astype(float)
-    cell, its_whole = parts % classes * width + (units % width)[parts // classes], parts // classes
+    # A part is a cluster's rows in one stratum with one outcome, and a unit those with any.
+    keys = (clusters * width + strata) * classes + outcomes
+    order = None if weights is None else np.argsort(keys)
+    keys = np.sort(keys) if order is None else keys[order]
+    starts = _run_starts(keys)
+    hits = np.add.reduceat(np.ones(len(keys)) if weights is None else weights[order], starts)
+    units, outcome = np.divmod(keys[starts], classes)
+    stratum, starts = units % width, _run_starts(units)
+    cell, whole = outcome * width + stratum, np.add.reduceat(hits, starts)
+    its_whole, stratum = np.repeat(whole, np.diff(starts, append=len(hits))), stratum[starts]
 
     def summed(values: Any) -> Counts:
         return np.bincount(cell, values, rates.size).reshape(rates.shape)
 
-    totals, squares = (np.bincount(units % width, each, width) for each in (whole, whole**2))
-    errors = summed(hits**2) - 2 * rates * summed(hits * whole[its_whole]) + rates**2 * squares
-    with_misses = np.bincount(units % width, minlength=width) - summed(hits == whole[its_whole])
+    totals, squares = (np.bincount(stratum, each, width) for each in (whole, whole**2))
+    errors = summed(hits**2) - 2 * rates * summed(hits * its_whole) + rates**2 * squares
+    with_misses = np.bincount(stratum, minlength=width) - summed(hits == its_whole)
     informative = np.minimum(np.minimum(summed(None), with_misses), totals**2 / squares)
     return np.maximum(errors, 0), squares, informative

@@ -8,7 +8,7 @@ from fairgan_keras.metrics.gaps import UNMEASURED, Interval, Vector, rate_limits
 from fairgan_keras.metrics.sampling import Design, cluster_sums, effective_size, kish
 
 # A small sample may have missed a value this many standard deviations from the mean.
-UNSEEN = 3.0
+UNSEEN = 4.0
 
 
 def moments(values: Vector, weights: Vector | None) -> tuple[float, float]:
@@ -36,16 +36,18 @@ def size_for_mean(values: Vector, design: Design) -> float:
 
 
 def mean_interval(
-    values: Vector, design: Design, ends: tuple[float, float], level: float
+    values: Vector, design: Design, level: float, deviation: float, bounds: tuple[float, float]
 ) -> Interval:
-    """The mean, allowing that a few rows may have missed a rare value as far out as `ends`.
+    """The mean, allowing that a few rows may have missed a rare value far out.
 
-    Each limit is a quantile of the Bayesian bootstrap with one more row at that end (Gaffke, 2005),
-    read off the beta distribution with its two moments. For 0 and 1 it is Clopper and Pearson's.
+    Each limit is a quantile of the Bayesian bootstrap with one such row added (Gaffke, 2005), read
+    off the beta distribution with its two moments. That row lies `UNSEEN` times `deviation` out,
+    or twice as far as the furthest seen, but within `bounds`.
     """
     mean, variance = moments(values, design.weights)
-    least, most = min(ends[0], values.min()), max(ends[1], values.max())
-    if least == most:
+    least = max(mean - max(UNSEEN * deviation, 2 * (mean - values.min())), bounds[0])
+    most = min(mean + max(UNSEEN * deviation, 2 * (values.max() - mean)), bounds[1])
+    if most - least <= 1e-12 * abs(mean):
         return Interval(mean, mean, mean)
     size, span = size_for_mean(values, design), most - least
 
@@ -82,7 +84,9 @@ def auc_interval(
     errors = cluster_sums(errors, design.clusters)
     # The variance is never more than that of a rate in the smaller side alone.
     least = min(kish(cluster_sums(side, design.clusters)) for side in (ups, downs))
+    # Near an AUC of 1, few of that side's rows are out of place, and the variance is a poor guess.
+    most = min(least * (1 + least * min(auc, 1 - auc) / 2), len(scores))
     with np.errstate(invalid="ignore", divide="ignore"):
-        size = effective_size(auc * (1 - auc) / (errors @ errors), least, len(scores), least)
+        size = effective_size(auc * (1 - auc) / (errors @ errors), least, most, least)
     _, low, high = rate_limits(auc * size, size, (1 - level) / 2)
     return Interval(auc, float(low), float(high))

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock
-from rich import box
-from rich.console import Console
-from rich.table import Table
+from rich.cells import cell_len, set_cell_size
 
+from fairgan_keras.command_line import printable
 from fairgan_keras.storage import cache_dir, write_text
 
 
@@ -41,20 +40,11 @@ def show(table: pd.DataFrame, title: str) -> None:
 
 def rendered(table: pd.DataFrame, title: str) -> str:
     """A table of text, whose lines are never cut to fit the terminal."""
-    printed = Table(*map(printable, table.columns), box=box.SIMPLE_HEAD, show_edge=False)
-    printed.collapse_padding, printed.pad_edge = True, False
-    for cells in table.to_numpy().tolist():
-        printed.add_row(*map(printable, cells))
-    text = StringIO()
-    plain = {"markup": False, "emoji": False, "highlight": False, "force_jupyter": False}
-    Console(file=text, width=400, color_system=None, **plain).print(printed)  # type: ignore[arg-type]
-    lines = [printable(title), *text.getvalue().splitlines()]
+    rows = [list(map(printable, row)) for row in (table.columns, *table.to_numpy().tolist())]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    head, *body = ("  ".join(map(set_cell_size, row, widths)) for row in rows)
+    lines = [printable(title), head, "─" * cell_len(head), *body]
     return "".join(f"{line.rstrip()}\n" for line in lines)
-
-
-def printable(text: str) -> str:
-    """A user's text without the control characters that would steer a terminal."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _read(path: Path, key: list[str]) -> pd.DataFrame:

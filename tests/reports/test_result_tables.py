@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from fairgan_keras.reports import table1
-from fairgan_keras.reports.result_tables import update_csv
+from fairgan_keras.experiments.table1 import report as table1
+from fairgan_keras.reports.result_tables import rendered, update_csv
 from fairgan_keras.storage import replacing
 
 KEY = ["set", "lambda"]
@@ -52,7 +52,13 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     ],
 )
 def test_a_row_says_how_it_stands_to_the_papers(change, note):
-    row = {"criterion": "demographic_parity", "method": "wasserstein", "lambda": 0.9}
+    row = {"dataset": "adult"}
+    row |= {"criterion": "demographic_parity", "method": "wasserstein", "lambda": 0.9}
     row |= {"acc": 89.1, "acc_std": 0.1, "di": 0.039, "emd": 0.039, "selection_rate": 0.1}
     row |= {"paper_acc": 90, "paper_di": 0.01, "paper_emd": 0.01, "shortcuts": None}
     assert table1.as_text(pd.DataFrame([row | change]))["Note"][0] == note
+
+
+def test_wide_letters_and_control_codes_leave_the_columns_straight():
+    table = pd.DataFrame({"Group": ["女性", "a\nb"], "Rows": ["1", "22"]})
+    assert rendered(table, "By sex") == "By sex\nGroup  Rows\n───────────\n女性   1\na b    22\n"
