@@ -28,4 +28,4 @@ def test_a_table_is_printed_whatever_the_locale(encoding, fitted):
         cwd=Path(__file__).parents[2],
         env={**os.environ, "PYTHONIOENCODING": encoding},
     )
-    assert "“Female” gets “high”" in printed.decode("utf-8")
+    assert "“Female” (sex) is worst off" in printed.decode("utf-8")
