@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         FairRepresentation,
         load,
     )
+    from fairgan_keras.tabular.unfamiliar import UnfamiliarRowsWarning
 
 __version__ = "0.3.0.dev0"
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "FairRegressor",
     "FairRepresentation",
     "FairnessWarning",
+    "UnfamiliarRowsWarning",
     "audit",
     "load",
     "metrics",
@@ -35,7 +37,8 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     if name == "metrics":
         return importlib.import_module(f"{__name__}.metrics")
-    home = "auditing" if name == "audit" else "estimators"
+    homes = {"audit": "auditing", "UnfamiliarRowsWarning": "tabular.unfamiliar"}
+    home = homes.get(name, "estimators")
     return getattr(importlib.import_module(f"{__name__}.{home}"), name)
 
 

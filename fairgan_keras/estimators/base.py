@@ -1,9 +1,10 @@
-"""What the three estimators share: reading the data, holding rows out, predicting and saving."""
+"""What the three estimators share: the course of a fit, predicting, and saving."""
 
 import gc
 import numbers
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,36 +15,49 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fairgan_keras import validation
-from fairgan_keras.auditing import Audit
 from fairgan_keras.auditing.findings import MISSED
-from fairgan_keras.estimators.evidence import Evidence, FairnessWarning
-from fairgan_keras.estimators.groups import find_groups, held_out, names_columns
+from fairgan_keras.estimators import explanations, model_file, plans, splitting
+from fairgan_keras.estimators.evidence import (
+    HELD_OUT,
+    OUT_OF_FOLD,
+    USELESS,
+    Evidence,
+    FairnessWarning,
+)
 from fairgan_keras.estimators.inputs import RawInputs, as_table, rows_of
 from fairgan_keras.estimators.plans import Plan, Problem
-from fairgan_keras.estimators.predictors import Predictor
+from fairgan_keras.estimators.predictors import Trained
+from fairgan_keras.estimators.rows import Groups, Rows, names_columns, sensitive_in, values_in
 from fairgan_keras.runtime import import_backend_quietly, without_retracing_warnings
-from fairgan_keras.tabular import encoding
 from fairgan_keras.tabular.encoding import Table, TableEncoder, column_names, column_of
-from fairgan_keras.validation import Categories
+from fairgan_keras.tabular.schema import Schema
+from fairgan_keras.tabular.unfamiliar import Unfamiliar
 
+Floats = NDArray[np.float64]
 _ROWS_AT_A_TIME = 50_000
 _BYTES_WORTH_COLLECTING = 30 * 10**6
+_HELD_OUT_AT_A_FIXED_WEIGHT = 0.15
 
 
 class FairEstimator(BaseEstimator):
-    """docs/estimators.md describes the parameters."""
+    """A subclass says how y is read, what is trained, and what is measured."""
 
-    # With routing on, a Pipeline or a search hands the groups over without being asked.
-    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    # With routing on, a Pipeline or a search hands these over without being asked.
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ("sensitive_features", "clusters", "survey_weight"), True
+    )
 
+    penalty_weight: Any
     network: Any
     steps: int | None
     batch_size: int | None
     learning_rate: float | None
-    validation_fraction: float
+    validation_fraction: float | None
     sensitive_columns: Any
     use_sensitive: bool
     missing_group: str
+    intersect: bool
+    categorical: Any
     random_state: Any
     verbose: bool
 
@@ -54,105 +68,143 @@ class FairEstimator(BaseEstimator):
         sample_weight: ArrayLike | None = None,
         *,
         sensitive_features: Any = None,
+        clusters: Any = None,
+        survey_weight: Any = None,
         X_val: Any = None,
         y_val: ArrayLike | None = None,
         sensitive_features_val: Any = None,
+        clusters_val: Any = None,
+        survey_weight_val: Any = None,
         callbacks: Sequence[Any] = (),
     ) -> Self:
-        """Train, and measure the result on `X_val`, or else on rows that are held out of X.
+        """Train, and measure the result on rows that the network did not learn from.
 
-        `sensitive_features` holds each row's group, or names columns of X. `sample_weight`
-        weighs the loss; the gaps count every person once. `callbacks` are Keras'.
+        Args:
+            X: A DataFrame, an array, a sparse matrix, or images.
+            y: The target.
+            sample_weight: Each row's weight in the loss. The gaps still count everyone once.
+            sensitive_features: Each row's group, in one column or several, or their names in X.
+            clusters: Each row's person, household or site, or that column's name. Rows that
+                share one are kept together. By default, an id in X that recurs.
+            survey_weight: How many people each row stands for, or that column's name. It weighs
+                the loss, the gaps and their intervals.
+            X_val: Rows to measure `evidence_` on. They steer nothing. `y_val` and the other
+                arguments that end in `_val` go with them; columns' names need no repeating.
+            callbacks: Keras callbacks.
+
+        Returns:
+            The estimator, with `evidence_` set.
         """
+        # Check.
         self._check_parameters()
-        table = as_table(X)
+        table, seed = as_table(X), self._seed()
         validate_data(self, table, y, skip_check_array=True)
         self.__dict__.pop("predictor_", None)
-        targets = self._learn_targets(y, table.shape[0])
-        groups, sensitive = self._groups_in(table, sensitive_features, self._constrained)
-        weights = validation.check_weights(sample_weight, table.shape[0])
-        seed = self._seed()
+        people = sensitive_features, clusters, survey_weight
+        rows = self._read(table, y, *people, sample_weight, fitting=True)
+        rows, schema = self._examine(rows)
+        others = None
+        if X_val is not None:
+            given = sensitive_features_val, clusters_val, survey_weight_val
+            others = self._read_validation(X_val, y_val, given, people)
 
-        held = np.zeros(table.shape[0], bool)
-        if groups is not None and X_val is None:
-            held = held_out(groups.codes, targets, self.validation_fraction, seed)
-        elif X_val is not None and sensitive_features_val is None and sensitive:
-            sensitive_features_val = sensitive if names_columns(sensitive_features) else None
-        used = np.flatnonzero(~held & (weights > 0))
-        # Groups make the draws. A fit without any has two of no meaning.
-        drawn = np.arange(len(used)) % 2 if groups is None else groups.codes[used]
-        present, codes = np.unique(drawn, return_inverse=True)
-        if len(present) < 2:
-            raise ValueError(
-                f"Training needs rows of two groups; got {len(used)} sample(s) of one."
-            )
-        self.groups_ = [] if groups is None else list(map(validation.group_name, groups.names))
+        # Split.
+        held = splitting.set_aside(rows, self._held_out_share(rows, others), seed)
+        used = np.flatnonzero(~held & rows.counting)
+        training = rows.take(used)
+        members, folds = self._folds(training, seed, measured=others is None and not held.any())
 
+        # Encode.
+        inputs = self._learn_encoding(training, schema, folds if members > 1 else None)
+
+        # Train.
         import_backend_quietly()
-        from fairgan_keras.training.building import building
-
-        copies = None if groups is None or self.use_sensitive else Categories(codes, list(present))
-        inputs = self._learn_encoding(rows_of(table, used), targets[used], copies, sensitive)
-        plan = Plan.of(
-            inputs,
-            self._constrained and self._settles_slowly(len(present)),
-            steps=self.steps,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-        )
-        encoded = isinstance(self.encoder_, TableEncoder)
-        given_weights = None if sample_weight is None else weights[used]
+        chosen = {name: getattr(self, name) for name in ("steps", "batch_size", "learning_rate")}
+        plan = Plan.of(inputs, members, self._settles_slowly(training), **chosen)
         watchers = {"callbacks": list(callbacks), "verbose": int(self.verbose)}
-        with building(seed), without_retracing_warnings():
-            given = inputs, encoded, targets[used], codes, None, given_weights
-            self.predictor_ = self._train(Problem(*given, plan, seed, watchers))
+        problem = Problem(
+            training, inputs, schema is not None, members, folds, plan, seed, watchers
+        )
+        with without_retracing_warnings():
+            self.predictor_, unseen = self._train(problem)
         if inputs.nbytes > _BYTES_WORTH_COLLECTING:
             # TensorFlow keeps the rows in reference cycles, which Python is slow to find.
             gc.collect()
 
-        self.evidence_: Evidence | None = None
-        if X_val is not None:
-            self.evidence_ = self.evaluate(X_val, y_val, sensitive_features=sensitive_features_val)
-        elif groups is not None:
-            rows = np.flatnonzero(held)
-            theirs = Categories(groups.codes[rows], groups.names)
-            outputs = self._outputs(rows_of(table, rows)) if len(rows) else None
-            self.evidence_ = self._evidence(outputs, targets[rows], theirs)
+        # Measure.
+        if others is not None:
+            self._keep_evidence(others, np.arange(len(others)))
+        elif held.any() or unseen is None:
+            self._keep_evidence(rows, np.flatnonzero(held))
+        else:
+            source = OUT_OF_FOLD if members > 1 else HELD_OUT
+            self._keep_evidence(rows, used[problem.steering], unseen, source)
+            held[used[problem.steering]] = members == 1
         self.held_out_rows_ = np.flatnonzero(held)
-        spacing = 1 + len(inputs) // (5000 if inputs.ndim == 2 else 1000)
-        self.constant_ = self._is_constant(self.predictor_(inputs[::spacing]))
-        self._warn_of_failure()
+        self._warn_of_failure(training)
         return self
 
-    def evaluate(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Evidence:
-        """The same evidence as `evidence_`, on other rows."""
-        table = as_table(X)
-        groups = self._groups_in(table, sensitive_features, required=True)[0]
-        names = list(map(validation.group_name, groups.names))
-        # A group of the training rows that is absent here is not shown to be treated fairly.
-        names += [name for name in self.groups_ if name not in names]
-        if len(names) == len(groups.names) + len(self.groups_):
-            names = names[: len(groups.names)]
-        outputs = self._outputs(table)
-        return self._evidence(
-            outputs, self._targets(y, len(outputs)), Categories(groups.codes, names)
-        )
+    def evaluate(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any = None,
+        clusters: Any = None,
+        survey_weight: Any = None,
+    ) -> Evidence:
+        """The same evidence as `evidence_`, on other rows. The arguments are as for `fit`."""
+        check_is_fitted(self)
+        rows = self._read(as_table(X), y, sensitive_features, clusters, survey_weight)
+        if rows.groups is None:
+            raise ValueError("sensitive_features is required: pass each row's group.")
+        return self._evidence(self._outputs(rows.table), rows)
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Each input column's contribution to each row's score.
+
+        Returns:
+            A row for each of X's, and a column for each column in use. A classifier's are parts
+            of the log-odds of `pos_label`, and a regressor's of the prediction. A row's sum
+            differs from that by one constant. docs/tables.md says what they are measured from.
+        """
+        return explanations.explain(self, self._known_table(X))
 
     def unseen_categories(self, X: Any) -> dict[str, int]:
         """For each column, the rows whose category training saw never or hardly ever."""
         return self.encoder_.unseen(self._known_table(X))
+
+    def save(self, path: str | Path) -> None:
+        """Write one file, for `fairgan_keras.load`."""
+        check_is_fitted(self)
+        model_file.save(self, Path(path))
+
+    @property
+    def evidence_(self) -> Evidence | None:
+        """What was reached. It is `None` without groups, or once the decisions were changed."""
+        evidence, rule = self._measured
+        return evidence if rule == self._decision_rule else None
+
+    @evidence_.setter
+    def evidence_(self, evidence: Evidence | None) -> None:
+        self._measured = evidence, self._decision_rule
 
     @property
     def ignored_(self) -> dict[str, str]:
         """The columns that the model does not look at, each with the reason."""
         return self.encoder_.ignored
 
-    def save(self, path: str | Path) -> None:
-        """Write one file, for `fairgan_keras.load`."""
-        from fairgan_keras.estimators.model_file import save
+    @property
+    def columns_(self) -> dict[str, str]:
+        """How each column that the model looks at was read."""
+        return self.encoder_.readings
 
-        check_is_fitted(self)
-        save(self, Path(path))
+    def fitted_state(self) -> dict[str, Any]:
+        """What the model file keeps beside the encoding, the network and the evidence."""
+        return {"cluster_column": self.cluster_column_}
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        self.cluster_column_ = state.get("cluster_column")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "predictor_")
@@ -171,37 +223,214 @@ class FairEstimator(BaseEstimator):
         finally:
             self.network = network
 
+    # What a subclass must say.
+
     @property
     def _constrained(self) -> bool:
         raise NotImplementedError
 
-    def _settles_slowly(self, groups: int) -> bool:
-        return True
-
-    def _learn_targets(self, y: Any, rows: int) -> NDArray[Any]:
-        """Learn how y is coded, and return it as class numbers or as a matrix."""
+    def _targets(self, y: Any, rows: int, fitting: bool) -> NDArray[Any]:
+        """y as class numbers, or as a matrix of quantities."""
         raise NotImplementedError
 
-    def _targets(self, y: Any, rows: int) -> NDArray[Any]:
+    def _train(self, problem: Problem) -> Trained:
         raise NotImplementedError
 
-    def _train(self, problem: Problem) -> Predictor:
+    def _evidence(self, outputs: Floats, rows: Rows) -> Evidence:
         raise NotImplementedError
 
-    def _evidence(self, outputs: Any, targets: NDArray[Any], groups: Categories) -> Any:
-        """`outputs` is `None` if no row was held out."""
-        raise NotImplementedError
+    # What it may.
 
-    def _is_constant(self, outputs: NDArray[np.float64]) -> bool:
+    _decision_rule: Any = ()
+    _number_columns: Any = ()
+
+    def _settles_slowly(self, rows: Rows) -> bool:
+        return self._constrained
+
+    def _offsets(self, table: Table) -> tuple[Floats, ...]:
+        return ()
+
+    def _predictions(self, outputs: Floats) -> dict[str, Any]:
+        return {}
+
+    def _is_constant(self, outputs: Floats, rows: Rows) -> bool:
         return bool(outputs.std(axis=0).max() < 1e-3)
 
-    def _outputs(self, X: Any) -> NDArray[np.float64]:
-        table = self._known_table(X)
-        if table.shape[0] <= _ROWS_AT_A_TIME:
-            return self.predictor_(self.encoder_.encode(table))
-        starts = range(0, table.shape[0], _ROWS_AT_A_TIME)
-        pieces = (rows_of(table, slice(start, start + _ROWS_AT_A_TIME)) for start in starts)
-        return np.concatenate([self.predictor_(self.encoder_.encode(piece)) for piece in pieces])
+    # The steps of a fit.
+
+    def _check_parameters(self) -> None:
+        validation.check_range("validation_fraction", self.validation_fraction, 0, 0.5)
+        validation.check_range("penalty_weight", self.penalty_weight, 0, 1e6)
+        validation.check_range("steps", self.steps, 1, 10**8, whole=True)
+        validation.check_range("batch_size", self.batch_size, 2, 10**5, whole=True)
+        validation.check_range("learning_rate", self.learning_rate, 1e-8, 1)
+        if self.network is not None and not hasattr(self.network, "layers"):
+            raise ValueError(f"network must be a Keras model; got {self.network!r}.")
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31 - 1))
+        if isinstance(self.random_state, numbers.Integral):
+            return int(self.random_state)
+        return int(np.random.default_rng(self.random_state).integers(2**31 - 1))
+
+    def _read(
+        self,
+        table: Table,
+        y: Any,
+        sensitive: Any,
+        clusters: Any,
+        survey_weight: Any,
+        sample_weight: Any = None,
+        fitting: bool = False,
+    ) -> Rows:
+        count = table.shape[0]
+        validation.check_indexes(
+            X=table,
+            y=y,
+            sample_weight=sample_weight,
+            sensitive_features=sensitive,
+            clusters=clusters,
+            survey_weight=survey_weight,
+        )
+        targets = self._targets(y, count, fitting)
+        if (
+            not fitting
+            and clusters is None
+            and self.cluster_column_ in getattr(table, "columns", ())
+        ):
+            clusters = column_of(table, self.cluster_column_)
+        sensitive, named = sensitive_in(table, sensitive, self.sensitive_columns)
+        left_out = {} if self.use_sensitive else dict.fromkeys(named, "sensitive")
+        clusters, named = values_in(table, clusters)
+        left_out |= dict.fromkeys(named, "the clusters")
+        survey_weight, named = values_in(table, survey_weight)
+        left_out |= dict.fromkeys(named, "the survey weights")
+
+        groups = None
+        if sensitive is not None:
+            groups = Groups.read(sensitive, count, self.missing_group, self.intersect)
+            groups = groups if fitting else groups.with_absent(self.groups_)
+        elif fitting and self._constrained:
+            raise ValueError(
+                "sensitive_features is required: pass each row's group, or set sensitive_columns. "
+                "For a model without a constraint, set max_gap=None."
+            )
+        weights = (
+            _weights(sample_weight, "sample", count),
+            _weights(survey_weight, "survey", count),
+        )
+        clusters = None if clusters is None else validation.check_clusters(clusters, count)
+        return Rows(table, targets, groups, *weights, clusters, left_out)
+
+    def _examine(self, rows: Rows) -> tuple[Rows, Schema | None]:
+        """Note the groups, and decide what each column is, unless X goes in as it is."""
+        table, groups, schema = rows.table, rows.groups, None
+        self.groups_, self.cluster_column_ = [] if groups is None else groups.names, None
+        if not hasattr(self, "feature_names_in_") and table.ndim == 2:
+            places = {column_names(table).index(name): why for name, why in rows.left_out.items()}
+            rows = replace(rows, table=_by_place(table), left_out=places)
+        if table.ndim == 2 and not getattr(self.network, "weights", None):
+            settings = self.categorical, rows.left_out, self._number_columns
+            schema = Schema.learn(rows.table, *settings, None if groups is None else groups.joint)
+            if rows.clusters is None and schema.recurring_id is not None:
+                self.cluster_column_ = schema.recurring_id
+                ids = column_of(rows.table, schema.recurring_id)
+                rows = replace(rows, clusters=validation.check_clusters(ids, len(rows)))
+        self.rare_groups_ = rows.rare_groups()
+        return rows, schema
+
+    def _read_validation(self, X: Any, y: Any, given: Any, in_training: Any) -> Rows | None:
+        if y is None:
+            raise ValueError("X_val needs its targets: pass y_val.")
+        given = [
+            theirs if ours is None and names_columns(theirs) else ours
+            for ours, theirs in zip(given, in_training, strict=True)
+        ]
+        if given[0] is None and self.sensitive_columns is None:
+            if self._constrained:
+                raise ValueError("X_val needs its groups: pass sensitive_features_val.")
+            return None
+        if given[2] is None and in_training[2] is not None:
+            raise ValueError("X_val needs its weights, as X has them: pass survey_weight_val.")
+        return self._read(as_table(X), y, *given)
+
+    def _held_out_share(self, rows: Rows, others: Rows | None) -> float:
+        if rows.groups is None or others is not None:
+            return 0
+        if self.validation_fraction is None:
+            return 0 if self.penalty_weight is None else _HELD_OUT_AT_A_FIXED_WEIGHT
+        return self.validation_fraction
+
+    def _folds(self, rows: Rows, seed: int, measured: bool) -> tuple[int, NDArray[np.intp]]:
+        """How many members learn, and each row's fold. A single one leaves out fold 0."""
+        if len(rows) < 2:
+            raise ValueError(f"Training needs two rows or more; got {len(rows)} sample(s).")
+        if self.penalty_weight is not None:
+            return 1, np.ones(len(rows), np.intp)
+        if self.network is None and rows.table.ndim == 2:
+            return plans.MEMBERS, splitting.folds_of(rows, plans.MEMBERS, seed)
+        wanted = rows.groups is not None and (self._constrained or measured)
+        return 1, 1 - splitting.set_aside(rows, plans.STEERING_FRACTION * wanted, seed)
+
+    def _learn_encoding(self, rows: Rows, schema: Schema | None, folds: Any) -> NDArray[Any]:
+        copies = [] if rows.groups is None or self.use_sensitive else rows.groups.compared.values()
+        self.encoder_: TableEncoder | RawInputs
+        if schema is None:
+            self.encoder_ = RawInputs.learn(rows.table, rows.left_out, list(copies))
+            return self.encoder_.encode(rows.table)
+        if rows.targets.ndim == 1:
+            commonest = np.argsort(-np.bincount(rows.targets), kind="stable")
+            targets = (rows.targets[:, None] == commonest[: 1 if len(commonest) == 2 else 16]) * 1.0
+        else:
+            spread = rows.targets.std(axis=0)
+            targets = (rows.targets - rows.targets.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        self.encoder_, inputs = TableEncoder.learn(
+            rows.table,
+            targets,
+            next(iter(copies), None),
+            schema=schema,
+            clusters=rows.clusters,
+            folds=folds,
+        )
+        return inputs
+
+    def _keep_evidence(
+        self, rows: Rows, places: NDArray[np.intp], outputs: Any = None, source: str = HELD_OUT
+    ) -> None:
+        self.evidence_, self.evidence_predictions_ = None, None
+        if rows.groups is None:
+            return
+        rows = rows.take(places)
+        if outputs is None:
+            outputs = self._outputs(rows.table, warn=False) if len(rows) else np.zeros((0, 1))
+        found = None if self.cluster_column_ is None else str(self.cluster_column_)
+        self.evidence_ = replace(self._evidence(outputs, rows), source=source, cluster_column=found)
+        self.evidence_predictions_ = pd.DataFrame(self._predictions(outputs), places)
+
+    def _warn_of_failure(self, training: Rows) -> None:
+        evidence = self.evidence_
+        if evidence is not None and evidence.rows:
+            self.constant_ = evidence.constant
+        else:
+            sample = training.take(np.arange(0, len(training), 1 + len(training) // 2000))
+            self.constant_ = self._is_constant(self._outputs(sample.table, warn=False), sample)
+        if evidence is not None and (evidence.verdict == MISSED or evidence.constant):
+            warnings.warn(str(evidence), FairnessWarning, stacklevel=3)
+        elif self.constant_:
+            warnings.warn(USELESS, FairnessWarning, stacklevel=3)
+
+    # Predicting.
+
+    def _outputs(self, X: Any, warn: bool = True) -> Floats:
+        table, unfamiliar, parts = self._known_table(X), Unfamiliar(), []
+        for start in range(0, table.shape[0], _ROWS_AT_A_TIME):
+            whole = table.shape[0] <= _ROWS_AT_A_TIME
+            piece = table if whole else rows_of(table, slice(start, start + _ROWS_AT_A_TIME))
+            inputs = self.encoder_.encode(piece, unfamiliar if warn else None)
+            parts.append(self.predictor_(inputs, *self._offsets(piece)))
+        unfamiliar.warn()
+        return np.concatenate(parts)
 
     def _known_table(self, X: Any) -> Table:
         """A DataFrame's columns are found by name, and those of anything else by place."""
@@ -216,54 +445,14 @@ class FairEstimator(BaseEstimator):
             )
         return _by_place(table) if names is None else pd.DataFrame(table, columns=names)
 
-    def _learn_encoding(
-        self, table: Table, targets: NDArray[Any], copies: Categories | None, sensitive: list[Any]
-    ) -> NDArray[Any]:
-        left_out = {} if self.use_sensitive else dict.fromkeys(sensitive, "sensitive")
-        if not hasattr(self, "feature_names_in_") and table.ndim == 2:
-            left_out = {column_names(table).index(name): why for name, why in left_out.items()}
-            table = _by_place(table)
-        self.encoder_: TableEncoder | RawInputs
-        if table.ndim > 2 or getattr(self.network, "weights", None):
-            for name in column_names(table) if table.ndim == 2 and copies else []:
-                if encoding.copies_groups(pd.factorize(column_of(table, name))[0], copies):
-                    left_out[name] = "sensitive"
-            self.encoder_ = RawInputs.learn(table, left_out)
-            return self.encoder_.encode(table)
-        if targets.ndim == 1:
-            commonest = np.argsort(-np.bincount(targets), kind="stable")
-            targets = (targets[:, None] == commonest[: 1 if len(commonest) == 2 else 16]) * 1.0
-        self.encoder_, inputs = TableEncoder.learn(table, targets, copies, left_out)
-        return inputs
 
-    def _groups_in(self, table: Table, given: Any, required: bool) -> tuple[Any, list[Any]]:
-        return find_groups(table, given, self.sensitive_columns, self.missing_group, required)
-
-    def _check_parameters(self) -> None:
-        validation.check_range("validation_fraction", self.validation_fraction, 0, 0.5)
-        validation.check_range("steps", self.steps, 1, 10**8, whole=True)
-        validation.check_range("batch_size", self.batch_size, 2, 10**5, whole=True)
-        validation.check_range("learning_rate", self.learning_rate, 1e-8, 1)
-        if self.network is not None and not hasattr(self.network, "layers"):
-            raise ValueError(f"network must be a Keras model; got {self.network!r}.")
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, np.random.RandomState):
-            return int(self.random_state.randint(2**31 - 1))
-        if isinstance(self.random_state, numbers.Integral):
-            return int(self.random_state)
-        return int(np.random.default_rng(self.random_state).integers(2**31 - 1))
-
-    def _warn_of_failure(self) -> None:
-        if self.constant_:
-            message = "The model gives everyone the same prediction, so it is fair but useless."
-            warnings.warn(message, FairnessWarning, stacklevel=3)
-        if self.evidence_ is not None and self.evidence_.verdict == MISSED:
-            warnings.warn(str(self.evidence_), FairnessWarning, stacklevel=3)
-
-
-def no_audit() -> Audit:
-    return Audit({"rows": 0, "level": 0.95, "groups": [], "group_rows": []})
+def _weights(given: Any, kind: str, rows: int) -> Floats | None:
+    if given is None:
+        return None
+    weights = validation.check_scores(given, f"{kind}_weight", rows)
+    if weights.min() < 0 or weights.max() == 0:
+        raise ValueError(f"{kind}_weight must not be negative, nor zero in every row.")
+    return weights / weights.mean()
 
 
 def _by_place(table: Table) -> Table:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from fairgan_keras.tabular.encoding import Table, column_names
-from fairgan_keras.validation import MAX_ROWS
+from fairgan_keras.tabular.encoding import Table, column_names, column_of, copies_groups
+from fairgan_keras.validation import MAX_ROWS, Categories
 
 MAX_IMAGE_SIDE = 1024
 
@@ -47,11 +47,22 @@ class RawInputs:
     ignored: dict[str, str]
 
     @classmethod
-    def learn(cls, table: Table, left_out: dict[Any, str]) -> Self:
+    def learn(cls, table: Table, left_out: dict[Any, str], groups: list[Categories]) -> Self:
+        """Copies of any of the `groups` are left out too."""
         names = column_names(table) if table.ndim == 2 else []
-        return cls(list(table.shape[1:]), names, {str(name): why for name, why in left_out.items()})
+        ignored = {str(name): why for name, why in left_out.items()}
+        for name in names if groups else ():
+            codes = pd.factorize(column_of(table, name))[0]
+            if any(copies_groups(codes, each) for each in groups):
+                ignored.setdefault(str(name), "sensitive")
+        return cls(list(table.shape[1:]), names, ignored)
 
-    def encode(self, table: Table) -> NDArray[Any]:
+    @property
+    def readings(self) -> dict[str, str]:
+        return {str(name): "number" for name in self.names if str(name) not in self.ignored}
+
+    def encode(self, table: Table, found: Any = None) -> NDArray[Any]:
+        """Nothing is known of the training rows, so nothing is `found` to be unlike them."""
         if isinstance(table, pd.DataFrame):
             table = table.assign(**dict.fromkeys(self.ignored, 0))[self.names]
         values = check_array(

@@ -6,73 +6,67 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-# A model aims at this share of its limit, so that new rows tend to stay under it too.
-AIM = 0.7
+from fairgan_keras.estimators.rows import Rows
+
+MEMBERS = 4
+# Of a single network's rows, this share steers the multipliers.
+STEERING_FRACTION = 0.2
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`units` are each member's, and `extra_rounds` are spent only on a limit that is not met."""
+
     steps: int
     batch_size: int
     learning_rate: float
     units: int
     # The weight of the squared kernels in the loss.
     decay: float
+    extra_rounds: int
 
     @classmethod
-    def of(cls, inputs: NDArray[Any], patient: bool, **chosen: Any) -> "Plan":
+    def of(cls, inputs: NDArray[Any], members: int, patient: bool, **chosen: Any) -> "Plan":
         """`chosen` are the user's values, of which `None` means no choice.
 
         A `patient` plan takes more and smaller steps, for a penalty that settles slowly.
         """
-        rows = len(inputs)
+        rows, rounds = len(inputs), 0 if chosen.get("steps") else 2
         if inputs.ndim > 2:
-            own = cls(int(np.clip(14 * rows // 64, 300, 20_000)), 64, 2e-3, 64, 8.0 / rows)
+            steps = int(np.clip(14 * rows // 64, 300, 20_000))
+            own = cls(steps, 64, 2e-3, 64, 8.0 / rows, min(rounds, 1))
         else:
             steps = int(np.clip(4 * rows**0.5, 400, 6000))
             steps, rate = (max(2 * steps, 1200), 5e-3) if patient else (steps, 1e-2)
-            own = cls(steps, 384 if rows < 200_000 else 1024, rate, 64, 8.0 / rows)
+            size, units = 384 if rows < 200_000 else 1024, 64 if members == 1 else 32
+            own = cls(steps, size, rate, units, (8.0 if members == 1 else 20.0) / rows, rounds)
         return cls(**{**vars(own), **{name: x for name, x in chosen.items() if x is not None}})
 
-    def rows_of_a_cell(self, strata: int, groups: int, pairwise: bool) -> int:
-        """The fewest that a batch draws from any cell, however small.
-
-        A critic needs many of both groups in every batch. A constraint averages over the steps.
-        """
-        wanted = max(self.batch_size // (2 * strata if pairwise else 8), 1)
-        return min(wanted, max(4 * self.batch_size // (strata * groups), 16))
+    def rows_of_a_cell(self, cells: int, share: float = 1 / 8) -> int:
+        """The fewest that a batch takes from any cell, however small."""
+        return min(max(int(self.batch_size * share), 1), max(4 * self.batch_size // cells, 16))
 
 
 @dataclass(frozen=True)
 class Problem:
-    """The training rows. `classes` is set where the groups are compared within each class."""
+    """The training rows, and how they are to be used.
 
+    Attributes:
+        inputs: What the network takes: a table's bytes if `encoded`, and else X as it came.
+        members: How many networks are cross-fitted. A single one learns from all but fold 0.
+        watchers: Arguments of Keras' `fit`.
+    """
+
+    rows: Rows
     inputs: NDArray[Any]
     encoded: bool
-    targets: NDArray[Any]
-    groups: NDArray[np.intp]
-    classes: NDArray[np.intp] | None
-    weights: NDArray[np.float64] | None
+    members: int
+    folds: NDArray[np.intp]
     plan: Plan
     seed: int
-    # Arguments of Keras' `fit`.
     watchers: dict[str, Any]
 
     @property
-    def cell_sizes(self) -> NDArray[np.intp]:
-        """The rows of each group in each stratum."""
-        groups = self.groups.max() + 1
-        strata = np.zeros_like(self.groups) if self.classes is None else self.classes
-        cells = np.bincount(strata * groups + self.groups, minlength=(strata.max() + 1) * groups)
-        return cells.reshape(-1, groups)
-
-
-def slack(limit: float, spread: Any, sizes: NDArray[np.intp]) -> NDArray[np.float64]:
-    """How far each cell's figure may stray, if one row's has the standard deviation `spread`.
-
-    A small cell gets half its standard error: holding it closer would fit its particular rows.
-    """
-    noise = spread / np.sqrt(np.maximum(sizes, 1))[..., None]
-    return np.where(sizes[..., None] > 0, np.maximum(AIM * limit / 2, noise / 2), np.inf).clip(
-        max=1e3
-    )
+    def steering(self) -> NDArray[np.bool_]:
+        """The rows that some member does not learn from."""
+        return self.folds < self.members

@@ -9,18 +9,15 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
 from fairgan_keras import validation
-from fairgan_keras.auditing.measuring import measure
-from fairgan_keras.estimators import plans
-from fairgan_keras.estimators.base import FairEstimator, no_audit
+from fairgan_keras.estimators import measuring
+from fairgan_keras.estimators.base import FairEstimator, Floats
+from fairgan_keras.estimators.cells import Cells
 from fairgan_keras.estimators.evidence import Evidence
-from fairgan_keras.estimators.labelled import check_pairs
 from fairgan_keras.estimators.plans import Problem
-from fairgan_keras.estimators.predictors import Predictor
-from fairgan_keras.validation import Categories
+from fairgan_keras.estimators.predictors import Trained
+from fairgan_keras.estimators.rows import Rows
 
 _MOST_TARGETS = 100
-# Equal groups of n rows show an EMD of about this many standard deviations over √n each.
-_NOISE_OF_A_DISTANCE = 1.3
 
 
 class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
@@ -31,8 +28,24 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
             standard deviations of those predictions, or `None`.
         penalty_weight: The paper's critic with this fixed λ, in place of `max_gap`. It judges
             all the targets together.
+        network: A Keras model of your own, which is copied and trained on.
+        steps, batch_size, learning_rate: By default they follow the size of the data.
+        validation_fraction: A share of the rows to hold out for `evidence_`.
+        sensitive_columns: The columns of X that hold the groups.
+        use_sensitive: Whether the model may look at those columns.
+        missing_group: A row without a group is an "error", forms a "group" with the others, or
+            under "exclude" trains the model and counts in no gap.
+        intersect: With several sensitive columns, whether the groups are their intersections.
+        categorical: Columns that are categories, whatever they look like.
+        random_state: Fixes the fit.
+        verbose: Whether to show Keras' progress bar.
 
-    docs/estimators.md describes the rest. After `fit`, `evidence_` tells what was reached.
+    Attributes:
+        evidence_: What was reached on rows that the network did not learn from.
+
+    Example:
+        >>> model = FairRegressor(max_gap=0.1).fit(X, pay, sensitive_features=X["sex"])
+        >>> offers = model.predict(X_new)
     """
 
     def __init__(
@@ -44,10 +57,12 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
         steps: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
-        validation_fraction: float = 0.15,
+        validation_fraction: float | None = None,
         sensitive_columns: Any = None,
         use_sensitive: bool = False,
         missing_group: str = "error",
+        intersect: bool = True,
+        categorical: Any = None,
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
@@ -61,6 +76,8 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
         self.sensitive_columns = sensitive_columns
         self.use_sensitive = use_sensitive
         self.missing_group = missing_group
+        self.intersect = intersect
+        self.categorical = categorical
         self.random_state = random_state
         self.verbose = verbose
 
@@ -75,48 +92,51 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         validation.check_range("max_gap", self.max_gap, 0, 10)
-        validation.check_range("penalty_weight", self.penalty_weight, 0, 1e6)
         if None not in (self.max_gap, self.penalty_weight):
             raise ValueError(
                 "penalty_weight takes the place of a target: set max_gap=None with it."
             )
 
-    def _learn_targets(self, y: Any, rows: int) -> NDArray[np.float64]:
+    def _targets(self, y: Any, rows: int, fitting: bool) -> Floats:
         values = _quantities(y, rows)
-        self.target_mean_, spread = np.asarray(values.mean(axis=0)), values.std(axis=0)
-        self.target_scale_ = np.where(spread > 0, spread, 1.0)
-        return self._targets(values, rows)
+        if fitting:
+            # Only the shape. The values wait until rows have been held out.
+            self.target_mean_ = np.zeros(values.shape[1:])
+        return values.reshape(rows, self.target_mean_.size)
 
-    def _targets(self, y: Any, rows: int) -> NDArray[np.float64]:
-        values = _quantities(y, rows).reshape(rows, self.target_mean_.size)
-        return (values - self.target_mean_) / self.target_scale_
+    def _train(self, problem: Problem) -> Trained:
+        from fairgan_keras.estimators import fitting, limits
 
-    def _train(self, problem: Problem) -> Predictor:
-        from fairgan_keras.estimators import assembly, fitting
-        from fairgan_keras.training import Divergence, Wasserstein
-        from fairgan_keras.training.constraints import DistanceConstraint
-
-        outputs, sizes = problem.targets.shape[1], problem.cell_sizes
-        network = assembly.network_for(problem, self.network, outputs, "linear")
-        divergence: Divergence | None = None
+        values, shape = problem.rows.targets, self.target_mean_.shape
+        self.target_mean_, spread = values.mean(axis=0).reshape(shape), values.std(axis=0)
+        self.target_scale_ = np.where(spread > 0, spread, 1.0).reshape(shape)
+        targets = (values - self.target_mean_) / self.target_scale_
+        task = fitting.Task(targets, values.shape[1], "linear", "mean_squared_error")
+        if self.penalty_weight is not None:
+            return fitting.penalized(problem, task, self.network, False, self.penalty_weight)
+        cells, constraint = Cells.of(problem.rows, problem.steering, by_class=False), None
         if self.max_gap is not None:
-            slack = plans.slack(self.max_gap, np.full(outputs, _NOISE_OF_A_DISTANCE), sizes)
-            divergence = DistanceConstraint(
-                slack, sizes / sizes.sum(), problem.plan.steps, standardized=True
-            )
-        elif self.penalty_weight is not None:
-            check_pairs(sizes.shape[1], 1)
-            divergence = Wasserstein()
-        weight = 1.0 if self.penalty_weight is None else self.penalty_weight
-        fitting.train(problem, network, "mean_squared_error", divergence, weight)
-        return assembly.predictor_of(network, problem, self.network)
+            constraint = limits.distance_limit(cells, problem, self.max_gap, task.outputs)
+        return fitting.train_to_limit(problem, task, self.network, cells, constraint)
 
-    def _evidence(self, outputs: Any, targets: NDArray[np.float64], groups: Categories) -> Evidence:
-        if outputs is None:
-            return Evidence([no_audit()], None, self.max_gap, None, None)
+    def _evidence(self, outputs: Floats, rows: Rows) -> Evidence:
         predictions = outputs * self.target_scale_ + self.target_mean_
-        audits = [measure(groups, None, None, column) for column in predictions.T]
-        return Evidence(audits, None, self.max_gap, None, float(r2_score(targets, outputs)))
+
+        def audits(some: Rows) -> Any:
+            return [measuring.audit_of(some, None, column) for column in predictions.T]
+
+        if not len(rows):
+            return Evidence(audits(rows), None, self.max_gap, None, None)
+        score = float(r2_score(rows.targets, predictions, sample_weight=rows.survey_weights))
+        constant = self._is_constant(outputs, rows)
+        evidence = Evidence(audits(rows), None, self.max_gap, None, score, constant=constant)
+        return measuring.with_measurable(evidence, rows, audits)
+
+    def _predictions(self, outputs: Floats) -> dict[str, Any]:
+        columns = (outputs * self.target_scale_ + self.target_mean_).T
+        if len(columns) == 1:
+            return {"prediction": columns[0]}
+        return {f"prediction_{number}": column for number, column in enumerate(columns)}
 
 
 def _quantities(y: Any, rows: int) -> NDArray[np.float64]:

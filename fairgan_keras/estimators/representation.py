@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from fairgan_keras import validation
-from fairgan_keras.auditing.measuring import measure
-from fairgan_keras.estimators.base import no_audit
+from fairgan_keras.estimators import labels, measuring
+from fairgan_keras.estimators.base import FairEstimator, Floats
 from fairgan_keras.estimators.evidence import Evidence
-from fairgan_keras.estimators.labelled import LabelledEstimator
 from fairgan_keras.estimators.plans import Problem
-from fairgan_keras.estimators.predictors import Predictor
+from fairgan_keras.estimators.predictors import Trained
+from fairgan_keras.estimators.rows import Rows
 from fairgan_keras.validation import Categories
 
 
-class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LabelledEstimator):
+class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FairEstimator):
     """A few numbers per row that predict y, and that critics cannot tell the groups apart by.
 
     Args:
@@ -24,10 +24,28 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
         criterion: Among whom the groups must look alike: everyone ("demographic_parity"), each
             class ("equalized_odds") or the class `pos_label` ("equal_opportunity").
         penalty_weight: The paper's λ. Zero trains without critics.
+        pos_label: The outcome that people want.
+        network: A Keras model of your own, which is copied and trained on.
+        steps, batch_size, learning_rate: By default they follow the size of the data.
+        validation_fraction: A share of the rows to hold out for `evidence_`.
+        sensitive_columns: The columns of X that hold the groups.
+        use_sensitive: Whether the model may look at those columns.
+        missing_group: A row without a group is an "error", forms a "group" with the others, or
+            under "exclude" trains the model and counts in no gap.
+        intersect: Must stay true: the critics compare the sensitive columns' intersections.
+        categorical: Columns that are categories, whatever they look like.
+        random_state: Fixes the fit.
+        verbose: Whether to show Keras' progress bar.
 
-    docs/estimators.md describes the rest. After `fit`, `evidence_` audits the linear classifier
-    that was trained behind the representation. Audit your own model behind it too.
+    Attributes:
+        evidence_: The audit, on held-out rows, of the linear classifier that was trained behind
+            the representation. Audit your own model behind it too.
+
+    Example:
+        >>> features = FairRepresentation().fit_transform(X, y, sensitive_features=X["sex"])
     """
+
+    classes_: NDArray[Any]
 
     def __init__(
         self,
@@ -40,10 +58,12 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
         steps: int | None = None,
         batch_size: int | None = None,
         learning_rate: float | None = None,
-        validation_fraction: float = 0.15,
+        validation_fraction: float | None = None,
         sensitive_columns: Any = None,
         use_sensitive: bool = False,
         missing_group: str = "error",
+        intersect: bool = True,
+        categorical: Any = None,
         random_state: Any = 0,
         verbose: bool = False,
     ) -> None:
@@ -59,6 +79,8 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
         self.sensitive_columns = sensitive_columns
         self.use_sensitive = use_sensitive
         self.missing_group = missing_group
+        self.intersect = intersect
+        self.categorical = categorical
         self.random_state = random_state
         self.verbose = verbose
 
@@ -76,34 +98,54 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Labe
     def _check_parameters(self) -> None:
         super()._check_parameters()
         validation.check_range("n_components", self.n_components or 0, 1, 4096, whole=True)
-        validation.check_range("penalty_weight", self.penalty_weight, 0, 1e6)
+        validation.check_criterion(self.criterion)
+        if self.penalty_weight is None:
+            raise ValueError("penalty_weight must be a number. Zero trains without critics.")
 
-    def _train(self, problem: Problem) -> Predictor:
+    @property
+    def _favourable(self) -> int | None:
+        needed = self.criterion == "equal_opportunity"
+        return labels.favourable(self.classes_, self.pos_label, needed)
+
+    def _targets(self, y: Any, rows: int, fitting: bool) -> NDArray[np.intp]:
+        if not fitting:
+            return labels.class_numbers(y, rows, self.classes_)
+        self.classes_, numbers = labels.learn_classes(y, rows)
+        return numbers
+
+    def _train(self, problem: Problem) -> Trained:
         import keras
 
         from fairgan_keras.estimators import assembly, fitting
         from fairgan_keras.training import Wasserstein
+        from fairgan_keras.training.building import building
 
-        outputs, activation, loss = self._head
-        problem = self._with_strata(problem)
-        network = assembly.network_for(problem, self.network, self.n_components, "linear")
-        network, head = assembly.standardized(network), keras.layers.Dense(outputs, activation)
+        targets = problem.rows.targets
+        task = fitting.Task(targets, *labels.head_for(self.classes_, targets))
+        with building(problem.seed):
+            network = assembly.network_for(problem, self.network, self.n_components, "linear")
+            network, head = (
+                assembly.standardized(network),
+                keras.layers.Dense(task.outputs, task.activation),
+            )
         critic = Wasserstein() if self._constrained else None
-        only = self._critics_class(problem) if self._constrained else None
-        fitting.train(problem, network, loss, critic, self.penalty_weight, head, only)
+        settings = self.penalty_weight, self.criterion, self._favourable
+        fitting.train_at_weight(problem, task, network, head, critic, *settings)
         if self._constrained:
-            network = assembly.without_thin_directions(network, problem)
+            with building(problem.seed):
+                network = assembly.without_thin_directions(network, problem)
         self.head_kernel_, self.head_bias_ = head.get_weights()
-        return assembly.predictor_of(network, problem, self.network)
+        return Trained(assembly.predictor_of(network, problem, self.network))
 
-    def _evidence(self, outputs: Any, targets: NDArray[np.intp], groups: Categories) -> Evidence:
-        if outputs is None:
-            return Evidence([no_audit()], self.criterion, None, None, None)
+    def _evidence(self, outputs: Floats, rows: Rows) -> Evidence:
+        if not len(rows):
+            return Evidence(
+                [measuring.audit_of(rows, None, None)], self.criterion, None, None, None
+            )
         logits = outputs @ self.head_kernel_ + self.head_bias_
         codes = logits.argmax(axis=1) if logits.shape[1] > 1 else (logits[:, 0] > 0).astype(np.intp)
         decisions = Categories(codes, self.classes_.tolist())
-        code = self._favourable(self.criterion == "equal_opportunity")
-        audit = measure(
-            groups, decisions, targets, None, None if code is None else decisions.names[code]
-        )
-        return Evidence([audit], self.criterion, None, None, audit["accuracy"].value)
+        favourable = None if self._favourable is None else decisions.names[self._favourable]
+        audit = measuring.audit_of(rows, decisions, None, favourable)
+        score, constant = audit["accuracy"].value, self._is_constant(outputs, rows)
+        return Evidence([audit], self.criterion, None, None, score, constant=constant)

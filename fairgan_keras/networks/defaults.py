@@ -4,7 +4,7 @@ from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
-from keras import Input, Layer, Sequential
+from keras import Input, Layer, Model, Sequential, activations, initializers, ops
 from keras.layers import (
     BatchNormalization,
     Conv2D,
@@ -36,6 +36,55 @@ def centring(encoded: NDArray[np.uint8]) -> Layer:
 def table_body(encoded: NDArray[np.uint8], units: int, decay: float) -> Sequential:
     hidden = Dense(units, "relu", kernel_regularizer=L2(decay))
     return Sequential([Input(encoded.shape[1:]), centring(encoded), hidden])
+
+
+class Members(Model):
+    """Several networks of one hidden layer each, held as one wide layer.
+
+    It takes an encoded table, or that with each row's offset to the log-odds, and gives outputs
+    of shape (rows, members + 1, outputs): each member's, and that of their mean log-odds. With
+    offsets it starts by changing nothing.
+    """
+
+    def __init__(
+        self,
+        encoded: NDArray[np.uint8],
+        shape: tuple[int, int, int],
+        activation: str,
+        decay: float,
+        offsets: bool = False,
+    ) -> None:
+        super().__init__()
+        members, units, outputs = self.shape = shape
+        self.activation, self.centring = activation, centring(encoded)
+        # The loss is the members' mean.
+        decayed = L2(decay / members)
+        self.hidden = Dense(members * units, "relu", kernel_regularizer=decayed)
+        self.hidden.build((None, encoded.shape[1]))
+        start = initializers.RandomUniform(*np.array([-1, 1]) * (6 / (units + outputs)) ** 0.5)
+        self.kernel = self.add_weight(
+            (members * units, outputs), "zeros" if offsets else start, regularizer=decayed
+        )
+        self.bias = self.add_weight((members, outputs), "zeros")
+        self.built = True
+
+    def call(self, inputs: Any) -> Any:
+        encoded, *offsets = inputs if isinstance(inputs, tuple) else (inputs,)
+        members, units, outputs = self.shape
+        owners = np.repeat(np.eye(members, dtype="float32"), units, axis=0)[..., None]
+        blocks = ops.reshape(self.kernel.value[:, None] * owners, (members * units, -1))
+        logits = ops.matmul(self.hidden(self.centring(encoded)), blocks)
+        logits = ops.reshape(logits, (-1, members, outputs)) + self.bias
+        logits = ops.concatenate([logits, ops.mean(logits, axis=1, keepdims=True)], axis=1)
+        logits += offsets[0][:, None, None] if offsets else 0
+        return activations.get(self.activation)(logits)
+
+    def arrays(self) -> list[NDArray[np.float64]]:
+        """Both layers' kernels and biases, the first as it applies to the table's bytes."""
+        kernel, bias = (weight.astype(np.float64) for weight in self.hidden.get_weights())
+        scale, offset = np.array(self.centring.scale), np.array(self.centring.offset)
+        last = [np.asarray(weight.numpy(), np.float64) for weight in (self.kernel, self.bias)]
+        return [scale[:, None] * kernel, bias + offset @ kernel, *last]
 
 
 def image_body(images: NDArray[Any], decay: float) -> Sequential:

@@ -68,17 +68,15 @@ class DemographicParityModel(PenalizedModel):
         def objective() -> tuple[Any, Terms]:
             prediction = self.predictor(batch.inputs, training=True)
             loss = self.compute_loss(batch.inputs, batch.y, prediction, batch.sample_weight)
-            scores = batch.by_cell(prediction)
-            critics.reweigh(scores, batch.shares)
-            penalty = critics.penalty(scores, batch.shares)
-            return loss + self.penalty_weight * penalty, Terms(loss, penalty, prediction, scores)
+            penalty = critics.penalty(batch.by_cell(prediction), batch.learnt_shares)
+            return loss + self.penalty_weight * penalty, Terms(loss, penalty, prediction)
 
         gradients, terms = backend.gradients(self, objective, self.predictor_variables)
         self.optimizer.apply(gradients, self.predictor_variables)
 
         # Not in the paper: with a shared draw, A learns last, from the scores that F just gave.
         if batch.shared_draw:
-            self.ascend_on(terms.by_cell, batch)
+            self.ascend_on(terms.prediction, batch)
         return self.logs(terms, batch)
 
     def get_config(self) -> dict[str, Any]:
@@ -144,17 +142,17 @@ class EqualizedOddsModel(PenalizedModel):
             representation = self.transform(batch.inputs, training=True)
             prediction = self.classifier(representation, training=True)
             loss = self.compute_loss(batch.inputs, batch.y, prediction, batch.sample_weight)
-            z = batch.by_cell(representation)
-            critics.reweigh(z, batch.shares)
-            penalty = critics.penalty(z, batch.shares)
-            return loss + self.penalty_weight * penalty, Terms(loss, penalty, prediction, z)
+            penalty = critics.penalty(batch.by_cell(representation), batch.learnt_shares)
+            return loss + self.penalty_weight * penalty, Terms(
+                loss, penalty, prediction, representation
+            )
 
         gradients, terms = backend.gradients(self, objective, self.predictor_variables)
         self.optimizer.apply(gradients, self.predictor_variables)
 
         # Not in the paper: with a shared draw, A₀ and A₁ learn last, from the Z that T just gave.
         if batch.shared_draw:
-            self.ascend_on(terms.by_cell, batch)
+            self.ascend_on(terms.representation, batch)
         return self.logs(terms, batch)
 
     def get_config(self) -> dict[str, Any]:

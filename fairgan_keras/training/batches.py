@@ -24,16 +24,39 @@ from fairgan_keras import validation
 from fairgan_keras.training import backend
 
 
+class MemberShares(NamedTuple):
+    """Shares for a cross-fitted network, which gives each member's output and then their average's.
+
+    For each member, a row counts as `own` times that member's value, plus `common` times them all.
+    """
+
+    shares: Any
+    own: Any
+    common: Any
+
+    def merge(self, values: Any) -> Any:
+        """From shape (1, 1, rows, members + 1, outputs, ...) to (..., members × outputs, ...)."""
+        rows, count, *rest = values.shape[2:]
+        values = ops.reshape(values, (rows, count, -1))
+        merged = values[:, :-1] if self.own is None else values[:, :-1] * self.own[..., None]
+        if self.common is not None:
+            merged += ops.sum(values * self.common[..., None], axis=1, keepdims=True)
+        return ops.reshape(merged, (1, 1, rows, -1, *rest[1:]))
+
+
 class Batch(NamedTuple):
     """One step's draws, as `train_step` reads them."""
 
     y: Any
     sample_weight: Any
     inputs: Any
-    rows: Any
     shares: Any
+    # Without this, every cell has a share of every row.
+    rows: Any = None
     critic_shares: Any = None
     critic_inputs: Any = None
+    # For a cross-fitted network, of shape (rows, members): 1 for the member that leaves a row out.
+    unseen: Any = None
 
     @property
     def shared_draw(self) -> bool:
@@ -44,19 +67,41 @@ class Batch(NamedTuple):
     def critic_steps(self) -> int:
         return 0 if self.critic_shares is None else self.critic_shares.shape[0]
 
+    @property
+    def learnt_shares(self) -> Any:
+        """The shares for the penalty. Each member of a cross-fitted network leaves rows out."""
+        if self.unseen is None:
+            return self.shares
+        members = self.unseen.shape[1]
+        return MemberShares(self.shares, (1 - self.unseen) * (members / (members - 1)), None)
+
+    @property
+    def unseen_shares(self) -> Any:
+        """The shares for the multipliers, whose means are to be those of other rows.
+
+        For the members' average, that is its mean on these rows, less what the members gain by
+        having learnt them (Burman, 1989). Each member's own departure from the rest is added.
+        """
+        if self.unseen is None:
+            return self.shares
+        gain = self.unseen - 2 / self.unseen.shape[1]
+        return MemberShares(self.shares, None, ops.pad(gain, [(0, 0), (0, 1)], "constant", 1.0))
+
     def by_cell(self, outputs: Any) -> Any:
         """The outputs for `inputs`, laid out as `shares` is."""
-        return ops.take(outputs, self.rows, axis=0)
+        return outputs[None, None] if self.rows is None else ops.take(outputs, self.rows, axis=0)
 
     def fresh_draw(self, step: Any, through: keras.Model) -> Any:
         """A network's outputs for one of the critics' draws, laid out as `critic_shares` is."""
+        layout = self.critic_shares.shape[1:]
+        axes, layout = (1, (1, 1, layout[2])) if self.rows is None else (3, layout)
         inputs = keras.tree.map_structure(
-            lambda x: ops.reshape(x[step], (-1, *x.shape[4:])), self.critic_inputs
+            lambda x: ops.reshape(x[step], (-1, *x.shape[1 + axes :])), self.critic_inputs
         )
         # Not in training mode: batch normalisation would then use the statistics of this even
         # mix of the groups, and write them into the network.
         outputs = through(inputs, training=False)
-        return ops.reshape(outputs, (*self.critic_shares.shape[1:], *outputs.shape[1:]))
+        return ops.reshape(outputs, (*layout, *outputs.shape[1:]))
 
 
 def group_batches(
@@ -74,6 +119,7 @@ def group_batches(
     pos_label: Any = 1,
     sample_weight: ArrayLike | None = None,
     loss_weight: ArrayLike | None = None,
+    missing_group: str = "error",
     seed: int = 0,
     first_step: int = 0,
 ) -> Any:
@@ -97,10 +143,15 @@ def group_batches(
         pos_label: The favourable class, for equal opportunity.
         sample_weight: Each row's weight in the loss and in its group's mean.
         loss_weight: A further weight on each row, in the loss alone.
+        missing_group: "exclude" lets rows without a group count in the loss, and in no penalty.
         seed: Fixes all the draws.
         first_step: Where in the seed's sequence of draws to begin, for resuming a fit.
     """
     validation.check_criterion(criterion)
+    weights = {"sample_weight": sample_weight, "loss_weight": loss_weight}
+    validation.check_indexes(
+        X=X, y=y, sensitive_features=sensitive_features, classes=classes, **weights
+    )
     inputs = keras.tree.map_structure(partial(_numbers, "X"), _as_array(X))
     targets = _numbers("y", np.asarray(y))
     count = len(targets)
@@ -112,11 +163,12 @@ def group_batches(
             "batch_size and steps must be positive, and critic_steps not negative; "
             f"got {batch_size}, {steps} and {critic_steps}."
         )
-    groups = validation.check_groups(sensitive_features, count)
+    groups = validation.check_groups(sensitive_features, count, missing_group)
     strata, stratum_count = _strata(criterion, y if classes is None else classes, pos_label, count)
 
     # Rows outside every stratum form cells of their own, after the others.
-    cells = strata * len(groups.names) + groups.codes
+    strata = np.where(groups.known, strata, stratum_count)
+    cells = strata * len(groups.names) + groups.codes.clip(min=0)
     sizes = np.bincount(cells, minlength=(strata.max() + 1) * len(groups.names))
     arrays = {
         "inputs": inputs,

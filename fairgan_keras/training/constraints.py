@@ -1,30 +1,65 @@
 """Penalties that find their own weight, so that a gap ends at its limit.
 
 Each holds a Lagrange multiplier for every two groups, which rises while their gap is over the
-limit and falls while it is under. A constraint is an `Opponent`, as the critics are.
+limit and falls while it is under. A constraint is an `Opponent`, as the critics are: `values` has
+shape (strata, groups, rows, outputs), and `shares` (strata, groups, rows). Where all the cells
+weigh the same rows, `values` has shape (1, 1, rows, outputs).
 """
 
-from typing import Any
+from typing import Any, Self
 
 import keras
 import numpy as np
 from keras import ops
 from numpy.typing import ArrayLike
 
+from fairgan_keras.training.batches import MemberShares
+
+# A limit this wide bounds nothing.
+NO_LIMIT = 1e3
 # Past this, a constraint that cannot be met would only drown the loss.
 _LARGEST_MULTIPLIER = 20.0
-_CUT_OFFS = 32
+_STRIPS = 32
 _SLOPE_GAIN, _SLOPE_STIFFNESS = 0.15, 8.0
+_CUT_OFF_GAIN = 0.05
 
 
 class Constraint(keras.Layer):
-    """
+    """What stands in a divergence's place when a limit is given, and not λ."""
+
+    def build(self, value_shape: Any) -> None:
+        """Its variables do not depend on the network."""
+
+    def penalty(self, values: Any, shares: Any) -> Any:
+        """The gaps, each weighed by its multiplier."""
+        raise NotImplementedError
+
+    def ascend(self, values: Any, shares: Any) -> None:
+        """One step of the multipliers."""
+        raise NotImplementedError
+
+    def is_met(self, values: Any, shares: Any) -> bool:
+        """Whether no gap is further over its limit than is tolerated."""
+        raise NotImplementedError
+
+    def rewind(self, step: int) -> None:
+        """Keep the multipliers, and let them move again as fast as they did at this step."""
+        raise NotImplementedError
+
+
+class GapConstraint(Constraint):
+    """Bounds a gap between every two groups in every stratum.
+
     Args:
-        slack: Of shape (strata, groups, outputs). Two groups may differ by the sum of theirs.
+        slack: Of shape (strata, groups, outputs): two groups may differ by the sum of theirs.
+            Or each pair's own limit, of shape (strata, groups, groups, outputs).
         proportions: Each cell's share of all rows, of shape (strata, groups).
         steps: The length of the fit. The multipliers slow down along a cosine, as the network's
             learning rate must: if only the network slowed, they would overshoot.
         threshold: The cut-off of a single output. Of several, the largest is the decision.
+        tolerance: How far over its limit a gap may end, for `is_met`.
+        members: Each member of a cross-fitted network has multipliers of its own. They lie
+            side by side on the last axis.
     """
 
     # How fast the multipliers rise, and how hard a gap is pushed on before they have.
@@ -38,109 +73,127 @@ class Constraint(keras.Layer):
         proportions: ArrayLike,
         steps: int,
         threshold: float = 0.5,
+        tolerance: ArrayLike = 0.0,
+        members: int = 1,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"dtype": "float32", **kwargs})
-        self.slack = np.asarray(slack, "float32")
+        self.slack, self.tolerance = np.asarray(slack, "float32"), np.asarray(tolerance, "float32")
         self.proportions, self.threshold = np.asarray(proportions, "float32"), threshold
         self.steps, self.slowing = steps, keras.optimizers.schedules.CosineDecay(1.0, steps)
         self.step = self.add_weight((), "zeros", trainable=False)
-        self.limits = self.slack[:, :, None] + self.slack[:, None]
+        by_pair = self.slack.ndim == 4
+        limits = self.slack if by_pair else self.slack[:, :, None] + self.slack[:, None]
+        self.members, self.limits = members, np.tile(limits, members)
         self.multipliers = self.add_weight(self.limits.shape, "zeros", trainable=False)
         self.recent_excess = self.add_weight(self.limits.shape, "zeros", trainable=False)
 
-    def decisions(self, values: Any) -> Any:
-        if values.shape[-1] == 1:
-            return ops.cast(values > self.threshold, "float32")
-        return ops.one_hot(ops.argmax(values, axis=-1), values.shape[-1])
+    def gaps(self, values: Any, shares: Any) -> Any:
+        """Group i's figure less group j's, in the shape of `limits`."""
+        raise NotImplementedError
 
-    def gap_weights(self) -> Any:
-        """As in an augmented Lagrangian, the recent excess adds to the multiplier.
+    def excess(self, values: Any, shares: Any) -> Any:
+        """The multipliers follow the hard decisions, and the network descends the probabilities.
 
-        That damps the swings that the network's slow answer would cause.
+        With cross-entropy, the best such network cuts where the best fair classifier does.
         """
-        return ops.relu(self.multipliers.value + self.stiffness * self.recent_excess.value)
+        if values.shape[-1] == 1:
+            decisions = ops.cast(values > self.threshold, "float32")
+        else:
+            decisions = ops.one_hot(ops.argmax(values, axis=-1), values.shape[-1])
+        return self.gaps(decisions, shares) - self.limits
+
+    def penalty(self, values: Any, shares: Any) -> Any:
+        # As in an augmented Lagrangian, the recent excess adds to the multiplier. That damps the
+        # swings that the network's slow answer would cause.
+        weights = ops.relu(self.multipliers.value + self.stiffness * self.recent_excess.value)
+        return ops.sum(weights * self.gaps(ops.cast(values, "float32"), shares)) / self.members
 
     def ascend(self, values: Any, shares: Any) -> None:
-        """Only a distance has variables beside the multipliers."""
-
-    def raise_multipliers(self, excess: Any, proportions: np.ndarray) -> None:
-        """A step of ascent on how far each gap is over its limit."""
-        # A multiplier moves a small group's rate further than a large one's.
-        sizes = proportions[..., None] + 1e-12
-        pace = 1 / (1 / sizes[:, :, None] + 1 / sizes[:, None]) / (sizes.shape[1] - 1) ** 0.5
-        push = ops.stop_gradient(excess) * (pace / self.unit)
-        recent = 0.9 * self.recent_excess.value + 0.1 * push
-        gain = self.gain * self.slowing(self.step.value)
-        raised = ops.clip(self.multipliers.value + gain * push, 0, _LARGEST_MULTIPLIER)
+        push = self.excess(ops.cast(values, "float32"), shares) * self._pace()
+        raised = self.multipliers.value + self.gain * self.slowing(self.step.value) * push
+        self.multipliers.assign(ops.clip(raised, 0, _LARGEST_MULTIPLIER))
+        self.recent_excess.assign(0.9 * self.recent_excess.value + 0.1 * push)
         self.step.assign(self.step.value + 1)
-        self.recent_excess.assign(recent)
-        self.multipliers.assign(raised)
+
+    def is_met(self, values: Any, shares: Any) -> bool:
+        excess = np.split(np.asarray(self.excess(values, shares)), self.members, axis=-1)
+        return bool(np.all(np.mean(excess, axis=0) <= self.tolerance))
+
+    def rewind(self, step: int) -> None:
+        self.step.assign(step)
+
+    def _means(self, values: Any, shares: Any) -> Any:
+        means = _means(values, shares)
+        alike = self.members > 1 and not isinstance(shares, MemberShares)
+        return ops.concatenate([means] * self.members, axis=2) if alike else means
+
+    def _pace(self) -> Any:
+        """A multiplier moves a small group's rate further than a large one's."""
+        sizes = self.proportions[..., None] + 1e-12
+        sizes = sizes.sum(axis=0, keepdims=True) if len(self.limits) == 1 else sizes
+        others = ~np.eye(sizes.shape[1], dtype=bool)[..., None]
+        partners = np.sum(others & (self.limits < NO_LIMIT), axis=2, keepdims=True).clip(min=1)
+        pace = 1 / (1 / sizes[:, :, None] + 1 / sizes[:, None]) / partners**0.5 / self.unit
+        return pace.astype("float32")
 
     def get_config(self) -> dict[str, Any]:
-        arrays = {"slack": self.slack.tolist(), "proportions": self.proportions.tolist()}
-        return {**super().get_config(), **arrays, "steps": self.steps, "threshold": self.threshold}
+        arrays = {
+            name: getattr(self, name).tolist() for name in ("slack", "proportions", "tolerance")
+        }
+        numbers = {name: getattr(self, name) for name in ("steps", "threshold", "members")}
+        return {**super().get_config(), **arrays, **numbers}
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
-class RateConstraint(Constraint):
-    """Bounds the differences between the groups' rates of each decision.
-
-    The multipliers follow the hard decisions, and the network descends the probabilities. With
-    cross-entropy, the best such network cuts where the best fair classifier does.
-    """
+class RateConstraint(GapConstraint):
+    """Bounds the differences between the groups' rates of each decision."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # The classes' constraints pull against each other, and so need larger multipliers.
         self.unit = 1.0 if len(self.slack) == 1 else 0.5
 
-    def penalty(self, values: Any, shares: Any) -> Any:
-        gaps = _differences(_means(ops.cast(values, "float32"), shares))
-        return ops.sum(self.gap_weights() * gaps)
-
-    def reweigh(self, values: Any, shares: Any) -> None:
-        gaps = _differences(_means(self.decisions(ops.cast(values, "float32")), shares))
-        self.raise_multipliers(gaps - self.limits, self.proportions)
+    def gaps(self, values: Any, shares: Any) -> Any:
+        return _differences(self._means(values, shares))
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
-class RatioConstraint(Constraint):
+class RatioConstraint(GapConstraint):
     """Keeps each group's rate of the favourable decision above `ratio` times any other's.
 
-    The rates are over all strata together, so `slack` has shape (1, groups, 1). `favourable`
-    is the class's number, and `base_rate` its share of the labels.
+    The rates are over all strata together, so `slack` has one stratum and one output. `ratio` is
+    a number, or one for each pair. `favourable` is the class's number, and `base_rate` about the
+    share who get it.
     """
 
-    def __init__(self, *args: Any, ratio: float, favourable: int, base_rate: float, **kwargs: Any):
+    def __init__(
+        self, *args: Any, ratio: ArrayLike, favourable: int, base_rate: float, **kwargs: Any
+    ) -> None:
         super().__init__(*args, **kwargs)
-        self.ratio, self.favourable, self.base_rate = ratio, favourable, base_rate
-        # A rare decision has small gaps, which would raise the multipliers slowly.
-        self.unit = max(2 * base_rate * (1 - base_rate), 0.02)
+        self.ratio = np.asarray(ratio, "float32")
+        self.favourable, self.base_rate = favourable, base_rate
+        # A rare decision has small gaps, which would raise the multipliers slowly. But many
+        # rows then lie close to the cut-off, and much faster multipliers would swing.
+        self.unit = max(2 * base_rate * (1 - base_rate), 0.35)
 
-    def penalty(self, values: Any, shares: Any) -> Any:
-        return ops.sum(self.gap_weights() * self._shortfalls(ops.cast(values, "float32"), shares))
-
-    def reweigh(self, values: Any, shares: Any) -> None:
-        excess = self._shortfalls(self.decisions(ops.cast(values, "float32")), shares) - self.limits
-        self.raise_multipliers(excess, self.proportions.sum(axis=0, keepdims=True))
-
-    def _shortfalls(self, chances: Any, shares: Any) -> Any:
-        sizes = self.proportions.sum(axis=0, keepdims=True)
-        rates = _means(chances, shares) * (self.proportions / sizes)[..., None]
-        rates = ops.sum(rates, axis=0, keepdims=True)
-        rates = ops.concatenate([1 - rates, rates], -1) if rates.shape[-1] == 1 else rates
-        rates = rates[..., self.favourable, None]
-        return self.ratio * rates[:, :, None] - rates[:, None]
+    def gaps(self, values: Any, shares: Any) -> Any:
+        strata = self.proportions / (self.proportions.sum(axis=0) + 1e-12)
+        rates = ops.sum(self._means(values, shares) * strata[..., None], axis=0, keepdims=True)
+        if values.shape[-1] > 1:
+            rates = rates[..., self.favourable :: values.shape[-1]]
+        elif self.favourable == 0:
+            rates = 1 - rates
+        return rates[:, :, None] * self.ratio - rates[:, None]
 
     def get_config(self) -> dict[str, Any]:
-        own = {name: getattr(self, name) for name in ("ratio", "favourable", "base_rate")}
-        return {**super().get_config(), **own}
+        own = {"favourable": self.favourable, "base_rate": self.base_rate}
+        return {**super().get_config(), **own, "ratio": self.ratio.tolist()}
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
-class DistanceConstraint(Constraint):
-    """Bounds the Wasserstein distance between the groups' scores, and so the gap at any cut-off.
+class DistanceConstraint(GapConstraint):
+    """Bounds the Wasserstein distance between the groups' scores: the mean gap over all cut-offs.
 
     For one number no critic network is needed. The distance is the area between the two
     distribution functions, each strip of it signed by which lies higher. The signs are learnt
@@ -157,47 +210,54 @@ class DistanceConstraint(Constraint):
         if standardized:
             # The loss is a mean over the outputs, so each of several yields more easily.
             self.unit = 8.0 * self.slack.shape[-1]
-        shape = (*self.limits.shape, _CUT_OFFS)
+        self.edges = np.linspace(*((-4, 4) if standardized else (0, 1)), _STRIPS + 1, dtype="f")
+        shape = (*self.limits.shape, _STRIPS)
         self.slopes = self.add_weight(shape, "zeros", trainable=False)
         self.recent_heights = self.add_weight(shape, "zeros", trainable=False)
 
+    def gaps(self, values: Any, shares: Any) -> Any:
+        slopes = ops.clip(self.slopes.value + _SLOPE_STIFFNESS * self.recent_heights.value, -1, 1)
+        return ops.sum(slopes * self._areas(values, shares), axis=-1)
+
+    def excess(self, values: Any, shares: Any) -> Any:
+        return self.gaps(values, shares) - self.limits
+
     def penalty(self, values: Any, shares: Any) -> Any:
         # Each pair is here twice.
-        return ops.sum(self.gap_weights() * self._distances(values, shares)) / 2
-
-    def reweigh(self, values: Any, shares: Any) -> None:
-        self.raise_multipliers(self._distances(values, shares) - self.limits, self.proportions)
+        return super().penalty(values, shares) / 2
 
     def ascend(self, values: Any, shares: Any) -> None:
-        areas, widths = self._areas(values, shares)
-        heights = areas / widths
-        rise = _SLOPE_GAIN * self.slowing(self.step.value - 1) * heights
+        heights = self._areas(ops.cast(values, "float32"), shares) / np.diff(self.edges)
+        rise = _SLOPE_GAIN * self.slowing(self.step.value) * heights
+        super().ascend(values, shares)
         self.slopes.assign(ops.clip(self.slopes.value + rise, -1, 1))
         self.recent_heights.assign(0.9 * self.recent_heights.value + 0.1 * heights)
 
-    def _distances(self, values: Any, shares: Any) -> Any:
-        slopes = ops.clip(self.slopes.value + _SLOPE_STIFFNESS * self.recent_heights.value, -1, 1)
-        return ops.sum(slopes * self._areas(values, shares)[0], axis=-1)
-
-    def _areas(self, values: Any, shares: Any) -> tuple[Any, Any]:
-        values = ops.cast(values, "float32")
-        edges = np.linspace(*((-4, 4) if self.standardized else (0, 1)), _CUT_OFFS + 1, dtype="f")
-        widths = np.diff(edges)
+    def _areas(self, values: Any, shares: Any) -> Any:
         if self.standardized:
-            weights = (shares * self.proportions[..., None])[..., None]
-            values -= ops.sum(weights * values, axis=(0, 1, 2))
-            values *= ops.rsqrt(ops.sum(weights * values**2, axis=(0, 1, 2)) + 1e-8)
+            sizes = (self.proportions / self.proportions.sum() / self.members)[..., None, None]
+
+            def overall(figures: Any) -> Any:
+                means = ops.reshape(
+                    self._means(figures, shares), (*sizes.shape[:2], self.members, -1)
+                )
+                return ops.sum(sizes * means, axis=(0, 1, 2))
+
+            values -= overall(values)
+            values *= ops.rsqrt(ops.relu(overall(values**2)) + 1e-8)
         # The mean of a ramp is the area under the survival function between two edges.
+        widths = np.diff(self.edges)
         floors, ceilings = np.r_[-1e9, 0 * widths[1:]], np.r_[widths[:-1], 1e9]
-        ramps = ops.clip(values[..., None] - edges[:-1], floors.astype("f"), ceilings.astype("f"))
-        return _differences(_means(ramps, shares)), widths
+        ramps = values[..., None] - self.edges[:-1]
+        ramps = ops.clip(ramps, floors.astype("f"), ceilings.astype("f"))
+        return _differences(self._means(ramps, shares))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "standardized": self.standardized}
 
 
 @keras.saving.register_keras_serializable("fairgan_keras")
-class AllOf(keras.Layer):
+class AllOf(Constraint):
     """Several constraints at once."""
 
     def __init__(self, constraints: list[Constraint], **kwargs: Any) -> None:
@@ -205,27 +265,89 @@ class AllOf(keras.Layer):
         self.constraints = constraints
 
     def penalty(self, values: Any, shares: Any) -> Any:
-        return sum(constraint.penalty(values, shares) for constraint in self.constraints)
-
-    def reweigh(self, values: Any, shares: Any) -> None:
-        for constraint in self.constraints:
-            constraint.reweigh(values, shares)
+        return sum((each.penalty(values, shares) for each in self.constraints), ops.zeros(()))
 
     def ascend(self, values: Any, shares: Any) -> None:
         for constraint in self.constraints:
             constraint.ascend(values, shares)
+
+    def is_met(self, values: Any, shares: Any) -> bool:
+        return all(constraint.is_met(values, shares) for constraint in self.constraints)
+
+    def rewind(self, step: int) -> None:
+        for constraint in self.constraints:
+            constraint.rewind(step)
 
     def get_config(self) -> dict[str, Any]:
         constraints = keras.saving.serialize_keras_object(list(self.constraints))
         return {**super().get_config(), "constraints": constraints}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "AllOf":
+    def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**keras.saving.deserialize_keras_object(config))
 
 
+@keras.saving.register_keras_serializable("fairgan_keras")
+class AtCutOff(AllOf):
+    """Constraints that work on the rows near one probability's cut-off.
+
+    They see its log-odds measured from the cut-off, and doubled. Pushed on the probability
+    itself, a group with a rare outcome would be lifted whole to the cut-off, and lose its order.
+
+    Args:
+        threshold: The cut-off, or with `rate` its first value.
+        rate: The share of all rows that must lie above it. The cut-off then follows the scores.
+        everyone: With `rate`, each stratum's share of the rows. The last group must hold them all.
+    """
+
+    def __init__(
+        self,
+        constraints: list[Constraint],
+        threshold: float,
+        rate: float | None = None,
+        everyone: ArrayLike = (1.0,),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(constraints, **kwargs)
+        self.threshold, self.rate, self.everyone = threshold, rate, np.asarray(everyone, "float32")
+        start = keras.initializers.Constant(float(np.log(threshold / (1 - threshold))))
+        self.log_odds = self.add_weight((), start, dtype="float32", trainable=False, autocast=False)
+
+    def penalty(self, values: Any, shares: Any) -> Any:
+        # So scaled, a multiplier moves the decisions as far as it does on a plain probability.
+        cut_off = ops.sigmoid(self.log_odds.value)
+        return 2 * cut_off * (1 - cut_off) * super().penalty(self._shifted(values), shares)
+
+    def ascend(self, values: Any, shares: Any) -> None:
+        values = self._shifted(values)
+        super().ascend(values, shares)
+        if self.rate is not None:
+            rates = ops.mean(_means(ops.cast(values > 0.5, "float32"), shares)[:, -1], axis=-1)
+            excess = (ops.sum(rates * self.everyone) - self.rate) / (self.rate * (1 - self.rate))
+            self.log_odds.assign(self.log_odds.value + _CUT_OFF_GAIN * ops.clip(excess, -2, 2))
+
+    def is_met(self, values: Any, shares: Any) -> bool:
+        return super().is_met(self._shifted(values), shares)
+
+    def _shifted(self, values: Any) -> Any:
+        values = ops.cast(values, "float32")
+        above, below = ops.square(values), ops.square((1 - values) * ops.exp(self.log_odds.value))
+        return above / (above + below)
+
+    def get_config(self) -> dict[str, Any]:
+        own = {"threshold": self.threshold, "rate": self.rate, "everyone": self.everyone.tolist()}
+        return {**super().get_config(), **own}
+
+
 def _means(values: Any, shares: Any) -> Any:
-    return ops.sum(values * ops.reshape(shares, (*shares.shape, *[1] * (values.ndim - 3))), axis=2)
+    if isinstance(shares, MemberShares):
+        values, shares = shares.merge(values), shares.shares
+    if values.shape[1] > 1:
+        spread = ops.reshape(shares, (*shares.shape, *[1] * (len(values.shape) - 3)))
+        return ops.sum(values * spread, axis=2)
+    rows = shares.shape[2]
+    means = ops.matmul(ops.reshape(shares, (-1, rows)), ops.reshape(values, (rows, -1)))
+    return ops.reshape(means, (*shares.shape[:2], *values.shape[3:]))
 
 
 def _differences(by_group: Any) -> Any:

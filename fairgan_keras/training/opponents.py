@@ -24,9 +24,6 @@ class Opponent(Protocol):
     def ascend(self, values: Any, shares: Any) -> None:
         """One step of the opponent's own variables."""
 
-    def reweigh(self, values: Any, shares: Any) -> None:
-        """Update the multipliers, if there are any, before the penalty is taken."""
-
 
 class Critics:
     """A model's copies of its divergence: one for every two groups in every stratum.
@@ -48,9 +45,6 @@ class Critics:
                 self.model, lambda: (self._summed("critic_loss", values, shares), ()), variables
             )
             self.model.critic_optimizer.apply(gradients, variables)
-
-    def reweigh(self, values: Any, shares: Any) -> None:
-        """λ is fixed."""
 
     def _summed(self, term: str, values: Any, shares: Any) -> Any:
         pairs = list(combinations(range(self.model.num_groups), 2))

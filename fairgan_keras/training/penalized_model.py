@@ -16,12 +16,12 @@ from fairgan_keras.training.opponents import Critics, Opponent
 
 
 class Terms(NamedTuple):
-    """What the predictor's step computed. `by_cell` is what the penalty was taken on."""
+    """What the predictor's step computed."""
 
     loss: Any
     penalty: Any
     prediction: Any
-    by_cell: Any
+    representation: Any = None
 
 
 class PenalizedModel(keras.Model):
@@ -81,7 +81,7 @@ class PenalizedModel(keras.Model):
         first, *rest = self.networks
         values = first(keras.tree.map_shape_structure(_placeholder, _without_draws(input_shape)))
         for divergence in self.divergences:
-            if isinstance(divergence, Divergence) and not divergence.built:
+            if not divergence.built:
                 divergence.build(values.shape)
         for network in rest:
             values = network(values)
@@ -156,18 +156,18 @@ class PenalizedModel(keras.Model):
             raise ValueError("This model has a critic, so critic_steps must be at least 1.")
         return Batch(y, sample_weight, **draws)
 
-    def ascend_on(self, by_cell: Any, batch: Batch) -> None:
+    def ascend_on(self, outputs: Any, batch: Batch) -> None:
         """The opponent's steps on a shared draw.
 
         They follow the predictor's. Had a critic seen the draw before, the penalty would measure
         its sampling noise, and the predictor would blur to lower it.
         """
-        opponent = self.opponent
+        opponent, by_cell = self.opponent, batch.by_cell(outputs)
         if self.critic_variables:
             shares = batch.critic_shares
             backend.repeat(self, shares.shape[0], lambda j: opponent.ascend(by_cell, shares[j]))
         else:
-            opponent.ascend(by_cell, batch.shares)
+            opponent.ascend(by_cell, batch.unseen_shares)
 
     def logs(self, terms: Terms, batch: Batch) -> dict[str, Any]:
         next(metric for metric in self.metrics if metric.name == "loss").update_state(terms.loss)
@@ -241,7 +241,7 @@ def _refuse_float16(layer: keras.Layer) -> None:
 
 
 def _is_draws(inputs: Any) -> bool:
-    return isinstance(inputs, dict) and {"inputs", "rows", "shares"} <= inputs.keys()
+    return isinstance(inputs, dict) and {"inputs", "shares"} <= inputs.keys()
 
 
 def _without_draws(inputs: Any) -> Any:

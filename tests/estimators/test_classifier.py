@@ -37,11 +37,11 @@ def test_the_defaults_on_adult():
     )
     assert model.ignored_ == {"sex": "sensitive"}
     np.testing.assert_array_equal(decisions, model.predict_proba(X_test).argmax(axis=1))
-    rows = model.held_out_rows_
-    gap = fairlearn.demographic_parity_difference(
-        y[rows], model.predict(X.iloc[rows]), sensitive_features=s[rows]
-    )
+    unseen = model.evidence_predictions_["prediction"]
+    gap = fairlearn.demographic_parity_difference(y, unseen, sensitive_features=s)
+    assert (model.evidence_.source, model.evidence_.rows) == ("out-of-fold", len(X))
     assert model.evidence_.gap.value == pytest.approx(gap)
+    assert model.evidence_.verdict == "met"
 
 
 @pytest.mark.parametrize("criterion", ["demographic_parity", "equalized_odds", "equal_opportunity"])
@@ -97,7 +97,8 @@ def test_weights_move_the_loss_and_the_gap_still_counts_people(loans):
 def test_each_verdict_and_no_failure_in_silence(loans):
     X, merit, s = loans()
     model = FairClassifier(max_gap=0.2).fit(X, merit > 0, sensitive_features=s)
-    assert model.evaluate(X, merit > 0, sensitive_features=s).verdict == "met"
+    others, their_merit, _ = loans(60_000, seed=1)
+    assert model.evaluate(others, their_merit > 0, sensitive_features="group").verdict == "met"
     assert (
         model.evaluate(X[:60], merit[:60] > 0, sensitive_features=s[:60]).verdict
         == "too few rows to tell"
@@ -122,7 +123,9 @@ def test_held_out_rows_steer_nothing_and_no_global_state_moves(loans):
         return random.getstate(), np.random.get_state()[1].tolist(), dict(os.environ)  # noqa: NPY002
 
     before = state()
-    first = FairClassifier(steps=60).fit(X, merit > 0, sensitive_features=s)
+    first = FairClassifier(steps=60, validation_fraction=0.15).fit(
+        X, merit > 0, sensitive_features=s
+    )
     spoilt = X.copy()
     spoilt.loc[first.held_out_rows_, ["income", "district"]] = 1e6, "elsewhere"
     second = clone(first).fit(spoilt, merit > 0, sensitive_features=s)

@@ -14,7 +14,8 @@ def test_a_multiplier_rises_by_the_excess_and_weighs_the_soft_gap():
     constraint = RateConstraint(np.full((1, 2, 1), 0.05), HALVES, steps=10)
     values = np.float32([[0.9, 0.8, 0.7, 0.2], [0.6, 0.4, 0.3, 0.1]]).reshape(1, 2, 4, 1)
     shares = np.full((1, 2, 4), 0.25, "float32")
-    constraint.reweigh(values, shares)
+    assert float(constraint.penalty(values, shares)) == 0
+    constraint.ascend(values, shares)
     penalty = constraint.penalty(values, shares)
     push = 0.25 * (0.75 - 0.25 - 0.1)
     multiplier = constraint.gain * push
@@ -27,11 +28,10 @@ def test_the_distance_is_scipys():
     random = np.random.default_rng(0)
     samples = np.float32([random.beta(0.7, 0.9, 2000), random.beta(5, 5, 2000)])
     constraint = DistanceConstraint(np.zeros((1, 2, 1)), HALVES, steps=10**6)
-    constraint.gap_weights = lambda: 1.0
     cells = samples[None, ..., None], np.full((1, 2, 2000), 5e-4, "f")
     for _ in range(60):
         constraint.ascend(*cells)
-    distance = float(constraint.penalty(*cells))
+    distance = float(constraint.gaps(*cells)[0, 0, 1, 0])
     assert distance == pytest.approx(wasserstein_distance(*samples), rel=0.02)
 
 
