@@ -90,10 +90,10 @@ def by_attribute(figures: Figures) -> dict[str, Figures]:
 
 
 def groupings(figures: Figures) -> list[Figures]:
-    """Each sensitive column's figures, and then their intersection's."""
+    """Each sensitive column's figures, and then their intersection's. Each has a group."""
     figures = completed(figures)
-    alone = list(by_attribute(figures).values())
-    return [*alone, figures] if len(alone) > 1 and figures["groups"] else alone
+    alone = by_attribute(figures).values() if "attributes" in figures else ()
+    return [each for each in (*alone, figures) if each.get("groups")]
 
 
 def among_large(figures: Figures) -> Figures:

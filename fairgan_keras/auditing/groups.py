@@ -19,12 +19,12 @@ _FEWEST_CLUSTERS_THAT_ARE_PEOPLE = 100
 
 @dataclass(frozen=True)
 class Rules:
-    """With `gaps_in_tiny_tables`, a table with too few groups to show still has its gaps."""
+    """An audit that is `stored` in a model file gives up more to keep people's results private."""
 
     level: float = 0.95
     min_rows: int = MIN_ROWS
     withhold_under: int = validation.FEWEST_PEOPLE
-    gaps_in_tiny_tables: bool = False
+    stored: bool = False
 
 
 class Groups:
@@ -35,20 +35,22 @@ class Groups:
     """
 
     def __init__(self, groups: Categories, design: Design, rules: Rules) -> None:
-        self.design, self.rules = design, rules
+        self.design, self.rules, self._labels = design, rules, groups.names
         self.names = [validation.group_name(name) for name in groups.names]
         self.width = len(self.names) + 1
         self.codes = np.where(groups.codes < 0, len(self.names), groups.codes)
         self.rows = design.count(self.codes, self.width)
+        self.unknown_rows = self.rows[-1]
         self.people = self.people_in(self.codes, self.width)
         people = self.people[:-1]
         self.unnamed = np.array([_is_unnamed(name) for name in groups.names], bool)
         self.shown = people >= max(rules.withhold_under, 1)
         self.large = self.shown & (people >= rules.min_rows) & ~self.unnamed
+        # A table with too few groups to show would else have no gap at all.
         tiny_table = self.shown.sum() < 2 and people.max(initial=0) < MIN_ROWS
-        counted = people > 1 if tiny_table and rules.gaps_in_tiny_tables else self.shown
+        counted = people > 1 if tiny_table and not rules.stored else self.shown
         # A group without any row has no result to give away, and leaves every gap open.
-        self.counted = counted | (self.rows[:-1] == 0)
+        self.counted = counted | self.shown | (self.rows[:-1] == 0)
 
     def people_in(self, cells: Codes, size: int) -> Codes:
         design = self.design
@@ -66,6 +68,23 @@ class Groups:
             return ~hidden[self.codes]
         return slice(None)
 
+    def exposed_by(self, other: "Groups", nested: bool) -> Mask:
+        """The few rows whose results are these groups' less those that `other` shows.
+
+        If the other's groups are `nested` in these, each of these can be subtracted from.
+        """
+        left = (
+            np.append(self.shown, False)[self.codes] & ~np.append(other.shown, False)[other.codes]
+        )
+        lines = np.where(left, self.codes if nested else 0, self.width - 1)
+        return left & (self.people_in(lines, self.width) < self.rules.withhold_under)[lines]
+
+    def without(self, rows: Mask) -> "Groups":
+        kept = Categories(np.where(rows, len(self.names), self.codes), self._labels)
+        fewer = Groups(kept, self.design, self.rules)
+        fewer.unknown_rows = self.unknown_rows
+        return fewer
+
     def listed(self, figures: Any, blank: Any = UNMEASURED, shown: Mask | None = None) -> list:
         """One figure for each group, with `blank` for those that are withheld."""
         shown = self.shown if shown is None else self.shown & shown
@@ -75,7 +94,7 @@ class Groups:
         return {
             "groups": self.names,
             "group_rows": self.rows[:-1],
-            "unknown_rows": self.rows[-1],
+            "unknown_rows": self.unknown_rows,
             "withheld": ~self.shown,
             "counted": self.counted,
             "large_enough": self.large,

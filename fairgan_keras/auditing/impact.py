@@ -30,7 +30,7 @@ class GroupRates(NamedTuple):
             return cls(
                 np.full((len(figures["groups"]), 3), np.nan), np.zeros(len(figures["groups"]))
             )
-        return cls(np.array(with_intervals(rates), float), np.array(sizes, float))
+        return cls(np.array(with_intervals(rates), float).reshape(-1, 3), np.array(sizes, float))
 
     @property
     def values(self) -> Vector:

@@ -1,11 +1,9 @@
 """`audit`: from a user's columns to their audit."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -77,7 +75,7 @@ def audit(
     )
     return audit_columns(
         counting.gathered(columns) if counting.is_dask(columns) else columns,
-        Rules(level, min_rows, withhold_under, gaps_in_tiny_tables=True),
+        Rules(level, min_rows, withhold_under),
         pos_label=pos_label,
         missing_group=missing_group,
         intersect=intersect,
@@ -118,12 +116,6 @@ def audit_columns(
     figures = as_json(measuring.figures_of(groups, attributes, decisions, scores, design, rules))
     figures["references"] = _references(reference, groups, attributes, figures)
     figures["min_share"] = min_share
-    if _shown_by_subtraction(figures, groups, attributes):
-        warnings.warn(
-            "The results of a withheld group can be worked out by subtracting one table from "
-            "another. Before you hand the audit on, merge that group with another.",
-            stacklevel=3,
-        )
     column = getattr(columns.y_pred, "name", None)
     return Audit(figures).described(column=column, outcome_name=outcome_name)
 
@@ -266,20 +258,3 @@ def _references(
         ):
             found[figures["attribute"]] = together
     return found
-
-
-def _shown_by_subtraction(
-    figures: Figures, groups: Categories | None, attributes: dict[str, Categories]
-) -> bool:
-    """Whether a shown total, less the shown groups within it, leaves only a withheld few."""
-    tables, fewest = groupings(figures), figures["withheld_under"]
-    shown = [np.where(each["withheld"], 0, each["group_rows"]) for each in tables]
-    if not any(any(each["withheld"]) for each in tables):
-        return False
-    left = [total.sum() - part.sum() for total in shown for part in shown]
-    if groups is not None and len(attributes) > 1:
-        for attribute, total in zip(attributes.values(), shown, strict=False):
-            within = np.zeros(len(groups.names), np.intp)
-            within[groups.codes[groups.known]] = attribute.codes[groups.known]
-            left += list(total - np.bincount(within, shown[-1], len(total)))
-    return any(0 < rows < fewest for rows in left)

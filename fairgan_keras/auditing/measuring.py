@@ -1,5 +1,6 @@
 """From rows that are checked and numbered to an audit's figures."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,9 @@ def measure(
     if scores is not None:
         labels = None if decided is None or truth is None else Categories(truth, decided.names)
         scored = checked_scores(scores, labels, decided, pos_label, design)
-    figures = figures_of(groups, attributes or {}, decided, scored, design, Rules(level, min_rows))
+    figures = figures_of(
+        groups, attributes or {}, decided, scored, design, Rules(level, min_rows, stored=True)
+    )
     return Audit(as_json(figures))
 
 
@@ -94,6 +97,7 @@ def figures_of(
     whole = None if groups is None else Groups(groups, design, rules)
     several = attributes if len(attributes) > 1 else {}
     parts = {name: Groups(each, design, rules) for name, each in several.items()}
+    parts = {name: _guarded(part, whole, list(parts.values())) for name, part in parts.items()}
     first = whole or next(iter(parts.values()))
 
     def by_group(its_groups: Groups) -> Figures:
@@ -131,6 +135,24 @@ def figures_of(
     else:
         figures = merged(figures, by_group(whole))
     return figures | ({"attributes": each} if each else {})
+
+
+def _guarded(part: Groups, whole: Groups | None, parts: list[Groups]) -> Groups:
+    """A model file leaves out the rows that a subtraction would show. A report must count all."""
+    others = [
+        each for each in (whole, *parts) if each and each is not part and not each.shown.all()
+    ]
+    exposed = np.any([part.exposed_by(each, each is whole) for each in others], axis=0)
+    if not exposed.any():
+        return part
+    if part.rules.stored:
+        return part.without(exposed)
+    warnings.warn(
+        "The results of a withheld group can be worked out by subtracting one table from "
+        "another. Before you hand the audit on, merge that group with another.",
+        stacklevel=6,
+    )
+    return part
 
 
 def _worst(parts: list[Figures]) -> Figures:

@@ -28,7 +28,7 @@ def _rendered(
     import jinja2
 
     content: dict[str, Any] = {"facts": text.facts(figures), "notes": notes, "extra": sections}
-    if "groups" in figures:
+    if groupings(figures):
         tables, details = list(text.impact_sections(figures)), list(text.detail_sections(figures))
         content |= {
             "summary": summary.summary(figures),
@@ -38,7 +38,7 @@ def _rendered(
             "details": details,
             "terms": text.terms(figures, tables + details),
         }
-    if "emd" in figures:
+    if "emd" in figures and groupings(figures):
         from fairgan_keras.auditing.charts import charts
 
         # Of several attributes, the one whose scores differ most.

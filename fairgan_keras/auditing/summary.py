@@ -50,8 +50,8 @@ def summary(figures: Figures) -> list[str]:
         said += _about_the_others([each for each in low if each is not worst])
     elif not any(sum(each["large_enough"]) > 1 for each in groupings(figures)):
         fewest = groupings(figures)[0]["min_rows"]
-        said.append(f"No two groups have {fewest} people each, so none can be judged.")
-    said += _about_the_baseline(figures)
+        said.append(f"No two groups have {fewest} people each, which it takes to be judged.")
+    said += [*_about_the_small(figures), *_about_the_baseline(figures)]
     return [*said, _what_cannot_be_told(figures)]
 
 
@@ -86,7 +86,7 @@ def further_findings(figures: Figures) -> list[str]:
 
 
 def conclusions(figures: Figures) -> list[str]:
-    if "groups" not in figures:
+    if not groupings(figures):
         return []
     return [*summary(figures), *further_findings(figures), NOT_ADVICE]
 
@@ -223,6 +223,27 @@ def _about_the_others(low: list[Finding]) -> list[str]:
     return [" ".join(parts)] if parts else []
 
 
+def _about_the_small(figures: Figures) -> list[str]:
+    """A small group is named only if its shortfall is beyond chance, allowing for every pair."""
+    found = []
+    for each in groupings(figures):
+        shown = np.flatnonzero(~np.logical_or(each["withheld"], each["unnamed"]))
+        for outcome in each.get("outcomes", ()) if len(shown) > 1 else ():
+            rates = GroupRates.of(each, "selection_rate", outcome)
+            values, sizes = np.nan_to_num(rates.values[shown]), rates.sizes[shown]
+            tail = (1 - each["level"]) / len(shown) / (len(shown) - 1)
+            floors = ratio_floors(values * sizes, sizes, tail)
+            for place, group in enumerate(shown.tolist()):
+                if not each["large_enough"][group] and floors[:, place].max() > 1 / FOUR_FIFTHS:
+                    other = floors[:, place].argmax()
+                    found.append(
+                        f"{_group(each, group)}, where {percent(values[place])} of "
+                        f"{each['group_rows'][group]} got {outcome_words(figures, outcome)}, "
+                        f"against {percent(values[other])} of “{each['groups'][shown[other]]}”"
+                    )
+    return [f"Small, yet clearly below four-fifths: {_some(found)}."] if found else []
+
+
 def _about_the_baseline(figures: Figures) -> list[str]:
     def moved(name: str, change: Figures) -> str:
         value, low, high = (100 * each for each in with_intervals(change))
@@ -250,7 +271,7 @@ def _what_cannot_be_told(figures: Figures) -> str:
     if small:
         apiece = " each" * (len(small) > 1)
         named = _some(small) if len(small) <= _MOST_NAMED else f"{len(small)} groups"
-        parts.append(f"how {named} fared, with under {tables[0]['min_rows']} people{apiece}")
+        parts.append(f"just how {named} fared, with under {tables[0]['min_rows']} people{apiece}")
     unknown = [
         (each["attribute"], each["unknown_rows"] + np.dot(each["group_rows"], each["unnamed"]))
         for each in tables[: len(figures.get("attributes", [None]))]

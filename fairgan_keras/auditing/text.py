@@ -76,8 +76,7 @@ def facts(figures: Figures) -> dict[str, str]:
     rows = f"{figures['rows']:,}" + ", with survey weights" * figures.get("weighted", False)
     rows += f", in {figures['clusters']:,} clusters" if figures.get("clusters") else ""
     found = {"Rows": rows}
-    if "groups" in figures:
-        names = [each["attribute"] for each in groupings(figures)]
+    if names := [each["attribute"] for each in groupings(figures)]:
         if "attributes" in figures and figures["groups"]:
             names[-1] = "and their intersections"
         found["Compared by"] = ", ".join(names)
@@ -113,7 +112,10 @@ def impact_sections(figures: Figures) -> Iterator[Section]:
 
 def detail_sections(figures: Figures) -> Iterator[Section]:
     yield from _baseline_sections(figures)
-    yield Section("The widest gaps", table=pd.concat(map(_gaps, groupings(figures))).fillna(""))
+    tables = groupings(figures)
+    left_out = not all(all(each.get("counted", ())) for each in tables)
+    text = "A gap leaves out any group so small that the gap would show its results." * left_out
+    yield Section("The widest gaps", text, pd.concat(map(_gaps, tables)).fillna(""))
     for each in groupings(figures):
         for outcome, its in each.get("outcomes", {}).items():
             if "base_rate" in its:
@@ -140,8 +142,7 @@ def terms(figures: Figures, sections: list[Section]) -> dict[str, str]:
     if figures.get("withheld_under", 0) > 1:
         found["Withheld, or –"] = (
             f"A figure on fewer than {figures['withheld_under']} people is not shown, since it "
-            "would give their results away. A group that small counts in no gap. A dash also "
-            "stands for what cannot be measured."
+            "would give their results away. A dash also stands for what cannot be measured."
         )
     return found
 
@@ -150,7 +151,7 @@ def as_text(figures: Figures) -> str:
     lines = [f"Fairness audit of {figures['rows']:,} rows"]
     lines += [f"  {name}: {x}" for name, x in facts(figures).items() if x != f"{figures['rows']:,}"]
     parts = ["\n".join(map(printable, lines)) + "\n"]
-    if "groups" not in figures:
+    if not groupings(figures):
         return parts[0]
     parts.append(_bullets(summary.summary(figures)))
     for title, text, table in (*impact_sections(figures), *detail_sections(figures)):

@@ -103,7 +103,7 @@ def audit(
         with warnings.catch_warnings(record=True) as cautions:
             found = audit_columns(
                 rows,
-                Rules(withhold_under=withhold_under, gaps_in_tiny_tables=True),
+                Rules(withhold_under=withhold_under),
                 pos_label=columns.label_named(fairness.favourable, *outcomes),
                 missing_group=fairness.missing,
                 intersect=not fairness.each_attribute,
@@ -116,8 +116,8 @@ def audit(
         if impact_table:
             found.save_table(impact_table)
     print(found.to_json() if json else found)
-    for caution in cautions:
-        say(str(caution.message))
+    for caution in dict.fromkeys(str(each.message) for each in cautions):
+        say(caution)
     if max_gap is None:
         return 0
     if hidden := _withheld(found):

@@ -208,7 +208,7 @@ def test_an_audit_of_format_1_still_prints(name):
     assert json.loads(found.to_json())["group_rows"] == found["group_rows"]
 
 
-def test_relationship_stands_in_for_sex_on_adult():
+def test_relationship_is_a_proxy_for_sex_on_adult():
     adult = load_adult()
     table = adult.X.assign(code=np.arange(len(adult.y)).astype(str))
     found = proxies(table, check_groups(adult.s, len(adult.s)))

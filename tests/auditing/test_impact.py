@@ -79,6 +79,13 @@ def test_the_strongest_evidence_takes_the_headline():
     assert found.too_small() == ["few", "lucky"]
 
 
+def test_a_small_group_with_a_sure_shortfall_is_named_after_the_headline():
+    found = of_counts({"a": (800, 1000), "b": (790, 1000), "c": (1, 25)})
+    said = json.loads(found.to_json())["conclusions"]
+    assert "“b” has the lowest ratio" in said[0]
+    assert said[2].startswith("Small, yet clearly below four-fifths: “c”, where 4.0% of 25 got")
+
+
 def test_a_noisy_highest_group_does_not_hide_a_shortfall():
     found = of_counts({"big": (5000, 10_000), "low": (3500, 10_000), "noisy": (16, 30)})
     assert "against 50.0% of “big”" in str(found)

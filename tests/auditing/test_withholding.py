@@ -69,6 +69,21 @@ def test_a_result_that_subtraction_shows_is_warned_of():
         audit(np.arange(151) % 3 == 0, sensitive_features=groups)
 
 
+@pytest.mark.parametrize("intersect", [True, False])
+def test_no_subtraction_in_a_model_file_shows_a_small_group(intersect):
+    race, sex = np.repeat([0, 1, 2], [100, 100, 3]), np.arange(203) % 2
+    attributes = {"race": Categories(race, list("abc")), "sex": Categories(sex, list("fm"))}
+    joint = Categories(2 * race + sex, [(x, y) for x in "abc" for y in "fm"]) if intersect else None
+
+    def stored(of_the_three):
+        decisions = Categories(np.where(race == 2, of_the_three, np.arange(203) % 3 == 0), [0, 1])
+        return measure(joint, decisions, None, None, attributes=attributes).anonymous().figures
+
+    assert stored(0) == stored(1)
+    assert stored(0)["attributes"]["sex"]["group_rows"] == [100, 100]
+    assert stored(0)["attributes"]["sex"]["unknown_rows"] == 0
+
+
 def test_what_a_model_file_stores_names_no_small_group_and_no_exact_score():
     random = np.random.default_rng(0)
     groups = Categories(np.repeat([0, 1, 2], [300, 300, 9]), ["a", "b", "rare"])
