@@ -161,9 +161,17 @@ def is_continuous(column: pd.Series) -> bool:
 
 def check_clusters(clusters: Any, rows: int) -> NDArray[np.intp]:
     """Number the people, or whatever else rows belong to. A row without one stands alone."""
-    codes, names = merged_labels(_column(clusters, "clusters", rows))
+    codes, ids = pd.factorize(_column(clusters, "clusters", rows))
+    if ids.dtype.kind not in "iuf":
+        # Most ids are spelt so plainly that a million need no closer look.
+        text = pd.Series(ids.astype("string"))
+        odd = ~text.str.fullmatch(r"[1-9][0-9]*|[0-9-]*[A-Za-z][A-Za-z0-9_-]*[0-9][A-Za-z0-9_-]*")
+        keys = text.str.lower()
+        keys[odd] = [label_key(each) or None for each in ids[odd.to_numpy(bool)].tolist()]
+        merged, ids = pd.factorize(keys)
+        codes = np.append(merged, NO_GROUP)[codes]
     alone = codes == NO_GROUP
-    codes[alone] = len(names) + np.arange(alone.sum())
+    codes[alone] = len(ids) + np.arange(alone.sum())
     return codes
 
 

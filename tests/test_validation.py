@@ -113,6 +113,14 @@ def test_long_ids_stay_apart_and_a_row_without_one_stands_alone():
     ids = ["12345678901234567890", "12345678901234567891", None, None, "012345678901234567890"]
     codes = validation.check_clusters(ids, 5)
     assert (len(set(codes)), codes[0]) == (4, codes[4])
+    assert validation.check_clusters(["C7", " c7", "", 7, "7.0", ""], 6).tolist() == [
+        0,
+        0,
+        2,
+        1,
+        1,
+        3,
+    ]
 
 
 def test_an_identifier_is_not_taken_for_groups():

@@ -81,8 +81,7 @@ def _rebuilt(record: dict[str, Any], parts: dict[str, bytes]) -> Any:
                 [arrays[f"{kind}_{layer}"] for layer in layers] for kind in ("kernel", "bias")
             )
             model.predictor_ = DenseStack(next(weights), next(weights), record["activations"])
-    if hasattr(model, "restore_state"):
-        model.restore_state(record.get("state", {}))
+    model.restore_state(record.get("state", {}))
     if TRAINED not in parts and "table" in record:
         _check_parts_agree(model)
     return model

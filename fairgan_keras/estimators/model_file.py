@@ -39,7 +39,7 @@ def save(model: Any, path: Path) -> None:
         "constant": model.constant_,
         "table" if isinstance(model.encoder_, TableEncoder) else "raw": model.encoder_.to_json(),
         "evidence": model.evidence_ and model.evidence_.to_json(),
-        "state": getattr(model, "fitted_state", dict)(),
+        "state": model.fitted_state(),
     }
     networks = {} if model.network is None else {GIVEN: model.network}
     if isinstance(stack := model.predictor_, DenseStack):

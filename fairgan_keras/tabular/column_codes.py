@@ -197,13 +197,15 @@ class _Ranked:
         return self._outwards(low, -1, high - low), self._outwards(high, 1, high - low)
 
     def _outwards(self, end: float, direction: int, span: float) -> float:
-        if self._is_common(end):
+        if end == 0 or self._is_common(end):
             return float(end)
         # No coarser than its own size, so that a positive column keeps a positive lower end.
         size = min(span / 4, abs(end)) if end * direction < 0 else span / 4
         step = max(10 ** np.floor(np.log10(size)), 64 * np.spacing(abs(end)))
-        end = direction * step * np.ceil(direction * end / step)
-        while self._is_held(end) or self._is_held(round(end, 12)):
+        end = round(
+            float(direction * step * np.ceil(direction * end / step)), 1 - int(np.log10(step))
+        )
+        while self._is_held(end):
             end += direction * step / 16
         return float(end)
 

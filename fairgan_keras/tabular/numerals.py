@@ -293,8 +293,13 @@ def _dressed(text: pa.Array) -> tuple[dict[str, Floats], NDArray[np.bool_], pd.C
     if (endless := matching(text, r"[+-]?inf(?:inity)?")).any():
         under["."][endless] = under[","][endless] = np.inf
     coded = units.dictionary_encode()
-    names = pd.Categorical([_SYMBOLS.get(unit, unit) for unit in coded.dictionary.to_pylist()])
+    names = pd.Categorical(list(map(_usual_name, coded.dictionary.to_pylist())))
     return under, text.is_null().to_numpy(False), names.take(coded.indices.to_numpy())
+
+
+def _usual_name(unit: str) -> str:
+    """One name for USD and $, or for years and year."""
+    return _SYMBOLS.get(unit, unit.removesuffix("s") if len(unit) > 3 else unit)
 
 
 def _floats(text: pa.Array) -> Floats:

@@ -137,15 +137,11 @@ class Schema:
             each for each in self.fields if each.kind == "number" and _has_text(table, each)
         )
         text = {each.name: Numerals.of(column_of(table, each.name)) for each in numbered}
-        shown = {
-            mark: numerals.mark_of_table(
-                text[each.name]
-                for each in self.fields
-                if each.name in text and each.form.decimal == mark
-            )
-            for mark in (".", ",", None)
-        }
-        shown[None] = shown[None] or hints.usual
+        # Format 1 has no mark of its own, and follows the file.
+        shown: dict[str | None, str | None] = {None: hints.usual}
+        for mark in ".,":
+            alike = (x.name for x in self.fields if x.name in text and x.form.decimal == mark)
+            shown[mark] = numerals.mark_of_table(text[name] for name in alike)
         for each in self.fields:
             if each.kind == "number":
                 found = text.pop(each.name, None) or Numerals.of(column_of(table, each.name))
@@ -222,8 +218,10 @@ def _examined(column: pd.Series, groups: Categories | None) -> Field | Numerals 
                     return _unless_id(found, groups)
             elif not named and _are_codes_among_numbers(found, strays):
                 return Field("", "category")
-    free_text = identifiers.is_free_text(len(cells), int(np.sum(codes >= 0)))
-    if free_text and not named:
+    # First by the cells as they are, which is far quicker for a million ids.
+    if named and identifiers.recurs_as_id(column.name, codes, groups):
+        return RECURRING_ID
+    if identifiers.is_free_text(len(cells), int(np.sum(codes >= 0))):
         return "an identifier or free text"
     codes, keys = spellings.keys(column)
     if spellings.are_truths(keys):
@@ -231,7 +229,7 @@ def _examined(column: pd.Series, groups: Categories | None) -> Field | Numerals 
     codes = np.where(np.array([key in spellings.MISSING for key in keys])[codes], -1, codes)
     if identifiers.recurs_as_id(column.name, codes, groups):
         return RECURRING_ID
-    if identifiers.is_free_text(len(keys), int(np.sum(codes >= 0))):
+    if identifiers.is_free_text(len(keys) - 1, int(np.sum(codes >= 0))):
         return "an identifier or free text"
     return Field("", "category")
 

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -182,6 +183,7 @@ def _as_arrow(chunk: pd.DataFrame) -> pa.Table:
 def _write_workbook(path: Path, sheets: Mapping[str, Iterable[pd.DataFrame]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
 
     def cell(value: Any) -> Any:
         value = _for_excel(value)
@@ -196,7 +198,11 @@ def _write_workbook(path: Path, sheets: Mapping[str, Iterable[pd.DataFrame]]) ->
         for name, chunks in sheets.items():
             sheet, rows = book.create_sheet(re.sub(r"[][\\*?:/]", " ", name)[:31]), 0
             sheet.freeze_panes = "A2"
-            for chunk in _with_header(chunks):
+            parts = _with_header(chunks)
+            first = list(islice(parts, 2))
+            for place, width in enumerate(_widths(first), 1):
+                sheet.column_dimensions[get_column_letter(place)].width = width
+            for chunk in chain(first, parts):
                 if (rows := rows + len(chunk)) > _EXCEL_ROWS:
                     raise ValueError(f"A sheet holds {_EXCEL_ROWS:,} rows. Write CSV or Parquet.")
                 for row in chunk.astype(object).where(chunk.notna(), None).to_numpy().tolist():
@@ -204,6 +210,12 @@ def _write_workbook(path: Path, sheets: Mapping[str, Iterable[pd.DataFrame]]) ->
     finally:
         # This also removes the sheets' temporary files.
         book.save(path)
+
+
+def _widths(chunks: list[pd.DataFrame]) -> list[int]:
+    """Room for each column's header and first cells, so that Excel cuts none of them off."""
+    cells = np.vstack([chunk[:100].to_numpy(object) for chunk in chunks])
+    return [min(max(len(str(cell)) for cell in column), 60) + 2 for column in cells.T]
 
 
 def _for_excel(value: Any) -> Any:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairgan_keras import FairClassifier, load
+from fairgan_keras import FairClassifier, UnfamiliarRowsWarning, load
 from fairgan_keras.estimators.explanations import explain
 from fairgan_keras.tabular.files import TableFile
 
@@ -31,10 +31,10 @@ def test_predict_keeps_every_row_and_value_and_formulas_stay_text(
     assert list(out["REF"]) == list(table["ref"])
     assert set(out["score"]) == {"1.10"}
     model = load(fitted[1])
-    assert list(out["prediction"]) == list(model.predict(table))
-    np.testing.assert_allclose(
-        out["model_score"].astype(float), model.predict_proba(table)[:, 0], atol=1e-8
-    )
+    with pytest.warns(UnfamiliarRowsWarning, match="In 1 of the rows, “occupation”"):
+        decisions, scores = model.predict_with_scores(table)
+    assert list(out["prediction"]) == list(decisions)
+    np.testing.assert_allclose(out["model_score"].astype(float), scores, atol=1e-8)
     assert "In 1 of the rows, “occupation”" in capsys.readouterr().out
 
 

@@ -4,12 +4,13 @@ from math import factorial
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from fairgan_keras import FairClassifier, FairRegressor
 from fairgan_keras.estimators import explanations
 from fairgan_keras.estimators.explanations import explain
 
+pytestmark = pytest.mark.filterwarnings("ignore::fairgan_keras.FairnessWarning")
 RANDOM = np.random.default_rng(0)
 ROWS = 1500
 X = pd.DataFrame(RANDOM.normal(size=(ROWS, 4)), np.arange(ROWS)[::-1], list("abcd"))
@@ -65,3 +66,17 @@ def test_of_several_classes_the_wanted_ones_log_odds_are_explained():
 def test_a_regressor_is_explained_in_its_targets_units():
     model = FairRegressor(max_gap=None, steps=30).fit(X, 1000 * MERIT)
     assert np.ptp(explain(model, X).sum(axis=1) - model.predict(X)) < 1e-7
+
+
+@pytest.mark.parametrize("old", [expit(X["a"]), 600 + 50 * X["a"]], ids=["chances", "points"])
+def test_a_repaired_models_old_score_is_one_of_its_reasons(old):
+    table = X.drop(columns="a").assign(old=old)
+    model = FairClassifier(max_gap=0.05, base_score="old", steps=50)
+    model.fit(table, MERIT > 0, sensitive_features=X["a"].to_numpy() + X["d"].to_numpy() > 0)
+    found = model.explain(table)
+    assert np.ptp(found.sum(axis=1) - logit(model.predict_proba(table)[:, 1])) < 1e-8
+    # Without a limit nothing is corrected, so the old score is the only reason.
+    found = model.set_params(max_gap=None).fit(table, MERIT > 0).explain(table)
+    assert found["old"].corr(X["a"]) == pytest.approx(1)
+    assert abs(found["old"].median()) < 0.05
+    assert (explanations.against(found, 2)[:, 1] == -1).all()

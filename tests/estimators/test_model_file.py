@@ -1,4 +1,5 @@
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairgan_keras import FairClassifier, FairRegressor, FairRepresentation, load
+from fairgan_keras.validation import label_key
 
 STORED = Path(__file__).parents[1] / "stored" / "format_1"
-pytestmark = pytest.mark.filterwarnings("ignore::fairgan_keras.FairnessWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::fairgan_keras.FairnessWarning", "ignore::fairgan_keras.UnfamiliarRowsWarning"
+)
 
 
 @pytest.mark.parametrize("name", ["classifier", "regressor", "representation", "own_network"])
@@ -28,7 +32,9 @@ def test_a_file_of_format_1_gives_the_answers_that_it_gave(name):
 
 @settings(max_examples=4)
 @given(
-    labels=st.lists(st.text(min_size=1), min_size=2, max_size=3, unique=True)
+    labels=st.lists(
+        st.text(min_size=1).filter(label_key), min_size=2, max_size=3, unique_by=label_key
+    )
     | st.lists(st.integers(-9, 9), min_size=2, max_size=3, unique=True),
     column=st.text(min_size=1),
 )
@@ -75,3 +81,48 @@ def test_a_network_that_holds_code_is_not_saved_over_a_good_file(loans, tmp_path
     with pytest.raises(ValueError, match="Lambda"):
         model.save(path)
     assert path.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("kind", [FairClassifier, FairRegressor])
+def test_the_file_names_nobody(kind, tmp_path):
+    random = np.random.default_rng(0)
+    people = pd.DataFrame(
+        {
+            "ref": [f"person{each}" for each in range(200)],
+            "savings": random.integers(10**6, 10**7, 200),
+            "town": ["Smallville"] * 3 + ["Metropolis", "Gotham"] * 98 + ["Gotham"],
+            "faith": ["Jedi"] * 2 + ["none", "some"] * 99,
+            "y": random.integers(2, size=200) * (1 if kind is FairClassifier else 7654321),
+        }
+    )
+    rows = people.loc[people.index.repeat(12)].reset_index(drop=True)
+    model = kind(steps=20).fit(rows.drop(columns="y"), rows["y"], sensitive_features="faith")
+    model.save(tmp_path / "model.keras")
+    record = zipfile.ZipFile(tmp_path / "model.keras").read("fairgan_keras.json").decode().lower()
+    assert model.cluster_column_ == "ref"
+    assert not re.findall(r"person\d|smallville|jedi", record)
+    assert not set(re.findall(r"(?<![.\d])\d{7}\b", record)) & set(map(str, people["savings"]))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda record: record["table"]["columns"].pop(),
+        lambda record: record["table"]["schema"]["fields"][0].update(kind="colour"),
+        lambda record: record.update(classes=[0]),
+        lambda record: record.update(activations=["relu", "magic"]),
+        lambda record: record.update(evidence=5),
+        lambda record: record["parameters"].update(threshold="high"),
+    ],
+)
+def test_an_edited_file_gets_one_sentence(edit, tmp_path):
+    path = tmp_path / "model.keras"
+    load(STORED / "classifier.keras").save(path)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    edit(record := json.loads(parts["fairgan_keras.json"]))
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in (parts | {"fairgan_keras.json": json.dumps(record)}).items():
+            archive.writestr(name, content)
+    with pytest.raises(ValueError, match="damaged"):
+        load(path)

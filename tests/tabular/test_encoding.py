@@ -94,6 +94,12 @@ def test_rows_unlike_the_training_rows_are_counted_and_like_ones_are_not():
     assert "In 2,000 of the rows, “job” holds a category" in said(new.assign(job="Astronaut"))
 
 
+def test_numbers_of_any_size_are_told_apart():
+    steps = np.arange(ROWS) % 50
+    for values in (steps * 1e-300, steps * 1e100, 1 + steps * 1e-13, -1000.5 - steps):
+        assert len(np.unique(learn(pd.DataFrame({"x": values}))[1][:, 0])) == 50
+
+
 def test_na_is_a_category_of_its_own_only_beside_empty_cells():
     later = pd.DataFrame({"x": ["NA", None]})
     for regions, same in ((["EU", "NA"], True), (["EU", "NA", None], False)):

@@ -80,6 +80,7 @@ def test_formulas_stay_text_and_numbers_stay_as_they_are(tmp_path):
         (text, "s") for text in ["=name", *FORMULAS, *HARMLESS]
     ]
     assert losses[1].value == -1.5
+    assert losses[1].parent.column_dimensions["A"].width > len("+44 20 7946")
 
 
 @pytest.mark.parametrize(
