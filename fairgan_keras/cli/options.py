@@ -60,12 +60,24 @@ class Learning:
     target: Annotated[str, Option("what to predict", "COL")]
     fairness: Fairness
     ignore: Annotated[Sequence[str], Option("leave a column out", "COL", action="append")] = ()
+    categorical: Annotated[
+        Sequence[str], Option("read a column of codes as categories", "COL", action="append")
+    ] = ()
     use_sensitive: Annotated[bool, Option("let the model see the group")] = False
     task: Annotated[
         Literal["classification", "regression"] | None,
         Option("default: regression for over 10 different numbers"),
     ] = None
-    threshold: Annotated[float, Option("the cut-off. Default: 0.5", "T", type=number(0, 1))] = 0.5
+    base_score: Annotated[
+        str | None, Option("repair your own model, whose score for --favourable is here", "COL")
+    ] = None
+    threshold: Annotated[
+        float | None, Option("the cut-off. Default: 0.5", "T", type=number(0, 1))
+    ] = None
+    selection_rate: Annotated[
+        float | None,
+        Option("the share who get --favourable, in place of a cut-off", "R", type=number(0, 1)),
+    ] = None
     penalty: Annotated[
         Literal["rate", "wasserstein"],
         Option("narrow the gap at the cut-off (the default), or at every cut-off"),

@@ -30,3 +30,14 @@ def fitted(run, people, tmp_path_factory):
     fit = "fit {} --target income --sensitive sex --favourable high --out {}"
     assert run(fit, folder / "people.csv", folder / "model.keras") == 0
     return folder / "people.csv", folder / "model.keras"
+
+
+@pytest.fixture(scope="session")
+def scored(people, tmp_path_factory):
+    """With the points that an old model gives, which favour men."""
+    points = 20 * people["education-num"] + 2 * people["age"] + 150 * (people["sex"] == "Male")
+    path = tmp_path_factory.mktemp("repair") / "scored.csv"
+    people.assign(old=points + np.random.default_rng(0).normal(0, 20, 3000)).to_csv(
+        path, index=False
+    )
+    return path

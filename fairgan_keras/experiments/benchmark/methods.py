@@ -16,13 +16,10 @@ def ours(problem: peers.Problem, limit: float | None) -> peers.Predict:
         max_gap=None if problem.limits_ratio else limit,
         min_ratio=limit if problem.limits_ratio else None,
         pos_label=1,
+        selection_rate=problem.selection_rate,
+        base_score=peers.OLD_SCORE if peers.OLD_SCORE in problem.X else None,
     )
-    if problem.selection_rate:
-        model.set_params(selection_rate=problem.selection_rate)
-    if peers.OLD_SCORE in problem.X:
-        model.set_params(base_score=peers.OLD_SCORE)
-    about_rows = {} if problem.clusters is None else {"clusters": problem.clusters}
-    model.fit(problem.X, problem.y, sensitive_features=problem.s, **about_rows)
+    model.fit(problem.X, problem.y, sensitive_features=problem.s, clusters=problem.clusters)
     return model.predict
 
 
@@ -43,7 +40,8 @@ class Method:
         if self.weights:
             return [(weight, None) for weight in self.weights]
         if self.fit is peers.exponentiated_gradient:
-            return [(limit / 2, limit) for limit in task.limits[:2]]
+            limits = task.limits[: 1 if task.part == "large" else 2]
+            return [(limit / 2, limit) for limit in limits]
         if self.needs_group and task.criterion != PARITY:
             return [(0.0, 0.0)]
         unlimited = [(None, None)] if self.fit is ours and task.part != "population" else []

@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OrdinalEncoder
 
 from fairgan_keras.data.encoding import one_hot_and_scale
 
@@ -95,9 +97,14 @@ def exponentiated_gradient(problem: Problem, bound: float) -> Predict:
     from fairlearn.reductions import DemographicParity, EqualizedOdds, ExponentiatedGradient
 
     moment = DemographicParity if problem.criterion == "demographic_parity" else EqualizedOdds
+    # It fits dozens of times, which is twice as quick with a number in place of each word.
+    codes = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    text = make_column_selector(dtype_exclude=["number", "category"])
+    encoder = make_column_transformer((codes, text), remainder="passthrough")
+    encoder.set_output(transform="pandas" if "category" in map(str, problem.X.dtypes) else None)
     model = ExponentiatedGradient(_lightgbm(), moment(difference_bound=bound))
-    model.fit(_with_categories(problem.X), problem.y, sensitive_features=problem.s)
-    return lambda rows: model.predict(_with_categories(rows), random_state=0)
+    model.fit(encoder.fit_transform(problem.X), problem.y, sensitive_features=problem.s)
+    return lambda rows: model.predict(encoder.transform(rows), random_state=0)
 
 
 def threshold_optimizer(problem: Problem, limit: float) -> Predict:
