@@ -67,6 +67,8 @@ def plot(table: pd.DataFrame, path: Path) -> None:
         grid = figure.subplots(len(sets), 3, squeeze=False)
         for panels, (dataset, rows) in zip(grid, sets, strict=True):
             name = DATASETS[str(dataset)]
+            if "frozen" in "".join(rows["shortcuts"].dropna()):
+                name += ", frozen layers"
             gap_axes = [axes.twinx() for axes in panels[:2]]
             panels[1].sharey(panels[0])
             gap_axes[1].sharey(gap_axes[0])
@@ -75,8 +77,7 @@ def plot(table: pd.DataFrame, path: Path) -> None:
                 axes.set_title(f"{name}: {METHODS[method]}")
             gap_axes[0].set_ylim(bottom=0)
             _trade_off(panels[2], rows)
-            frozen = rows["shortcuts"].astype(str).str.contains("frozen").any()
-            panels[2].set_title(f"{name}: the trade-off{', on frozen convolutions' * int(frozen)}")
+            panels[2].set_title(f"{name}: the trade-off")
         figure.legend(
             handles=[
                 Line2D([], [], color="k", marker="o", ms=4, label="accuracy (left axis)"),
@@ -133,10 +134,12 @@ def _trade_off(axes: Axes, rows: pd.DataFrame) -> None:
     unfair = rows[rows["method"] == "unfair"]
     axes.plot(unfair["paper_di"], unfair["paper_acc"], "D", color=GREY, mfc="none")
     for accuracy in rows.loc[rows["method"] == "constant", "acc"]:
-        axes.axhline(accuracy, color=GREY, linestyle=":", label="constant predictor")
+        # Far below the curves, it would only squeeze them together.
+        if accuracy > rows["acc"].median() - 10:
+            axes.axhline(accuracy, color=GREY, linestyle=":", label="constant predictor")
     axes.set(xlabel="DI", ylabel="Accuracy (%)", xlim=(0, None))
     axes.grid()
-    axes.legend(loc="center right")
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.06))
 
 
 if __name__ == "__main__":
