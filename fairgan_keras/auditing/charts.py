@@ -33,7 +33,7 @@ def _png(draw: Callable[[Axes, Figures], None], figures: Figures) -> str:
     with warnings.catch_warnings():
         # A name in a script that the font lacks is still whole in the tables.
         warnings.filterwarnings("ignore", "Glyph")
-        with picture(file, 4.8, 3.6) as figure:
+        with picture(file, 4.0, 3.5) as figure:
             axes = figure.subplots()
             draw(axes, figures)
             axes.grid()
@@ -54,7 +54,7 @@ def _by_group(axes: Axes, figures: Figures, draw: Callable[..., Any]) -> None:
     ]
     title = f"The {len(shown)} largest" if len(shown) < len(figures["groups"]) else None
     names = [_label(figures["groups"][group]) for group in shown]
-    axes.figure.legend(handles, names, title=title, loc="outside lower center", ncols=3, fontsize=8)
+    axes.figure.legend(handles, names, title=title, loc="outside lower center", ncols=2, fontsize=8)
 
 
 def _distributions(axes: Axes, figures: Figures) -> None:

@@ -14,7 +14,7 @@ _OVERALL = {
     *("rows", "level", "min_rows", "withheld_under", "weighted", "clusters", "favourable"),
     *("constant", "accuracy", "auc", "score_is_chance_of", "score_rises_with", "references"),
     *("baseline_accuracy", "accuracy_change", "min_share", "about", "decision_column"),
-    *("outcome_name", "cut_off"),
+    *("outcome_name", "cut_off", "low_scores_are_good"),
 }
 # All other lists have one entry for each group.
 _NOT_BY_GROUP = {"edges", "gap_by_cut_off", "attributes", "large_groups"}

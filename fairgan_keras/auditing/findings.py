@@ -167,7 +167,7 @@ class Audit:
         """One page that needs no other file and runs no script.
 
         Args:
-            notes: Sentences to put under the summary.
+            notes: Sentences to list after the impact tables.
             about: Facts for the top of the page, as in `described`.
             sections: Your own titled text or tables, to put before the details.
         """

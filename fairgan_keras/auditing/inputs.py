@@ -236,11 +236,12 @@ def _references(
         if len(attributes) > 1:
             raise ValueError("With several sensitive columns, reference is {column: group}.")
         reference = dict.fromkeys(attributes, reference)
-    reference = {str(name): group for name, group in reference.items()}
-    validation.check_columns(list(reference), list(attributes))
     tables = {each["attribute"]: each for each in groupings(figures)}
     found = {}
-    for name, wanted in reference.items():
+    for column, wanted in reference.items():
+        if (place := validation.find_label(list(attributes), column)) is None:
+            raise ValueError(f"The reference names {column!r}, not one of {list(attributes)}.")
+        name = list(attributes)[place]
         place = validation.find_label(attributes[name].names, wanted)
         if place is None:
             known = tables[name]["groups"][:30]

@@ -80,7 +80,13 @@ def checked_scores(
             values - values.mean()
         )
         scored ^= int(products.sum() < -2 * np.sqrt(products @ products))
-    return Scores.of(values, design, labels.codes == scored, str(labels.names[scored]))
+    # With decisions, the ratios rest on those, and the scoring rate keeps the law's definition.
+    adverse = (
+        decisions is None
+        and pos_label is not None
+        and validation.positive_code(labels, pos_label) != scored
+    )
+    return Scores.of(values, design, labels.codes == scored, str(labels.names[scored]), adverse)
 
 
 def figures_of(

@@ -24,7 +24,8 @@ _DISTANCES = ("emd", "emd_in_standard_deviations")
 class Scores:
     """The scores in rising `order`, and what is known of them all together.
 
-    `actual` is what they foretell: a quantity, or whether the label is `chance_of`.
+    `actual` is what they foretell: a quantity, or whether the label is `chance_of`. The better
+    half is the one above the median, or below it if `low_is_good`.
     """
 
     values: Vector
@@ -32,19 +33,28 @@ class Scores:
     design: Design
     actual: Any
     chance_of: str | None
-    above_median: Mask
+    in_better_half: Mask
     deviation: float
+    low_is_good: bool
 
     @classmethod
-    def of(cls, values: Vector, design: Design, actual: Any, chance_of: str | None) -> Self:
+    def of(
+        cls,
+        values: Vector,
+        design: Design,
+        actual: Any,
+        chance_of: str | None,
+        low_is_good: bool = False,
+    ) -> Self:
         order = np.argsort(values)
         rising, design = values[order], design[order]
         heights = Staircase.of(rising, design.weights).heights[1:]
         # The scores above the lower of two middle ones are the scores above their mean.
-        median = rising[np.searchsorted(heights, 0.5 - 1e-12)]
+        lower, upper = rising[np.searchsorted(heights, [0.5 - 1e-10, 0.5 + 1e-10])]
+        better = values < upper if low_is_good else values > lower
         deviation = np.sqrt(moments(rising, design.weights)[1])
         actual = None if actual is None else actual[order]
-        return cls(rising, order, design, actual, chance_of, values > median, deviation)
+        return cls(rising, order, design, actual, chance_of, better, deviation, low_is_good)
 
     @property
     def are_chances(self) -> bool:
@@ -74,7 +84,7 @@ class Scores:
             return {}
         name = "score_is_chance_of" if self.are_chances else "score_rises_with"
         auc = auc_interval(self.values, self.actual, self.design, level)
-        return {name: self.chance_of, "auc": auc}
+        return {name: self.chance_of, "auc": auc, "low_scores_are_good": self.low_is_good}
 
 
 def group_figures(scores: Scores, groups: Groups) -> Figures:
@@ -89,7 +99,7 @@ def group_figures(scores: Scores, groups: Groups) -> Figures:
         for group, rows in enumerate(members)
         if groups.counted[group] and len(rows)
     }
-    above = rates_by_group(scores.above_median, 2, groups).at(1)
+    above = rates_by_group(scores.in_better_half, 2, groups).at(1)
     figures = {
         "scoring_rate": groups.listed(above.intervals(groups.rules.level)),
         "scoring_effective_rows": groups.listed(above.totals, None),

@@ -62,7 +62,11 @@ def further_findings(figures: Figures) -> list[str]:
         large, name = among_large(each), each["attribute"]
         by = "" if name == "group" else f" by {name}"
         if "equalized_odds_difference" in large:
-            said.append(_about_gap(f"Error rates{by}", large["equalized_odds_difference"]))
+            said.append(
+                _about_gap(
+                    f"Error rates{by}, given the true label,", large["equalized_odds_difference"]
+                )
+            )
         if "emd" in large:
             said.append(_about_gap(f"Scores{by}, as an EMD,", large["emd"]))
     scored = figures.get("score_is_chance_of", figures.get("score_rises_with"))
@@ -166,7 +170,8 @@ def _about_the_worst(worst: Finding) -> str:
     rows = figures["group_rows"][worst.group]
     unit = "rows" if figures.get("clusters") or figures.get("weighted") else "people"
     if worst.outcome is None:
-        lead, did = "falls furthest behind in its scores", "scored above the median"
+        side = "below" if figures.get("low_scores_are_good") else "above"
+        lead, did = "falls furthest behind in its scores", f"scored {side} the median"
     else:
         lead, did = "is worst off", f"got {outcome_words(figures, worst.outcome)}"
     if worst.ratio.value >= 1:
@@ -201,7 +206,11 @@ def _how_sure(worst: Finding, found: list[Finding]) -> str:
         )
     if all(each.ratio.low >= FOUR_FIFTHS for each in found):
         return f"{said}, {'but' if real else 'and'} every such group is clearly above four-fifths."
-    return f"{said}. No ratio is below four-fifths, but the rows are too few to rule that out."
+    unsure = min(found, key=lambda each: each.ratio.low).name
+    return (
+        f"{said}. No ratio is below four-fifths, but the rows are too few to rule that out for "
+        f"{unsure}."
+    )
 
 
 def _about_the_others(low: list[Finding]) -> list[str]:
@@ -269,9 +278,11 @@ def _what_cannot_be_told(figures: Figures) -> str:
         if not large and not each["unnamed"][place]
     ]
     if small:
-        apiece = " each" * (len(small) > 1)
-        named = _some(small) if len(small) <= _MOST_NAMED else f"{len(small)} groups"
-        parts.append(f"just how {named} fared, with under {tables[0]['min_rows']} people{apiece}")
+        verb = "are" if len(small) > 1 else "is"
+        named = " and ".join(small) if len(small) <= 2 else f"{len(small)} groups"
+        parts.append(
+            f"whether {named}, of under {tables[0]['min_rows']} people, {verb} treated equally"
+        )
     unknown = [
         (each["attribute"], each["unknown_rows"] + np.dot(each["group_rows"], each["unnamed"]))
         for each in tables[: len(figures.get("attributes", [None]))]

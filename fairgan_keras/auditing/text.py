@@ -131,6 +131,8 @@ def terms(figures: Figures, sections: list[Section]) -> dict[str, str]:
     tables = [each.table for each in sections if each.table is not None]
     used = {name for table in tables for name in (*table.columns, *table.get("Measure", ()))}
     found = {term: line for term, line in _TERMS.items() if any(x.startswith(term) for x in used)}
+    if figures.get("low_scores_are_good") and "Scoring rate" in found:
+        found["Scoring rate"] = found["Scoring rate"].replace("above", "below") + " Low is good."
     fewest = groupings(figures)[0]["min_rows"]
     found["Large enough to judge"] = (
         f"At least {fewest} people, and for an error rate {fewest} of that true label."

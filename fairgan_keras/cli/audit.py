@@ -80,14 +80,14 @@ def audit(
         if wrong:
             raise ValueError(message)
     facts = {"File": source.table.name} | ({"Sheet": source.sheet} if source.sheet else {})
-    named = {"Decisions": prediction, "Score": score, "True labels": target, "Baseline": baseline}
-    facts["Columns"] = "; ".join(f"{role.lower()}: {name}" for role, name in named.items() if name)
+    named = {"Decision": prediction, "Score": score, "True label": target, "Baseline": baseline}
+    facts |= {f"{role} column": name for role, name in named.items() if name}
     facts |= _pairs(about, "--about", "Model=v3")
+    chosen = _pairs(reference, "--reference", "race=White")
     with without_collecting():
         from fairgan_keras.auditing.groups import Rules
         from fairgan_keras.auditing.inputs import audit_columns
         from fairgan_keras.cli import audit_rows, columns
-        from fairgan_keras.tabular.files import find_column
         from fairgan_keras.tabular.writing import check_format
     if impact_table:
         check_format(impact_table)
@@ -99,7 +99,6 @@ def audit(
         labels = {"y_pred": prediction, "y_true": target, "baseline": baseline}
         rows = audit_rows.read(file, fairness, labels, score)
         outcomes = [each for each in (rows.y_pred, rows.y_true, rows.baseline) if each is not None]
-        chosen = _pairs(reference, "--reference", "race=White")
         with warnings.catch_warnings(record=True) as cautions:
             found = audit_columns(
                 rows,
@@ -107,7 +106,7 @@ def audit(
                 pos_label=columns.label_named(fairness.favourable, *outcomes),
                 missing_group=fairness.missing,
                 intersect=not fairness.each_attribute,
-                reference={find_column(rows.sensitive_features, x): y for x, y in chosen.items()},
+                reference=chosen,
                 min_share=min_share,
                 outcome_name=outcome_name,
             ).described(facts)

@@ -48,7 +48,9 @@ def read(
     cells = _cells(file, table, fairness, named)
     kinds, examples = distinct_rows(cells)
     sums = pd.DataFrame({"counts": np.bincount(kinds), "first_row": examples})
-    tidy = _tidied(file, Tally(cells.iloc[examples].reset_index(drop=True), sums), fairness.missing)
+    tally = Tally(cells.iloc[examples].reset_index(drop=True), sums)
+    _check_few(file, tally)
+    tidy = _tidied(file, tally, fairness.missing)
     rows = {
         role: each.astype("category").take(kinds).set_axis(table.index)
         for role, each in tidy.items()
@@ -96,10 +98,7 @@ def _tallies(
                     f"does not in row {start + wrong.argmax() + 1:,} under the header."
                 )
         tally = Tally.of(_cells(file, chunk, fairness, named), weights, start)
-        if (spelt := tally.cells.nunique()).max() > _MOST_SPELLINGS:
-            # Counting such a column would fill the memory. This may name a better reason.
-            _tidied(file, tally, "group")
-            raise ValueError(f"Column {spelt.idxmax()[1]!r} has too many values to name groups.")
+        _check_few(file, tally)
         start += len(chunk)
         yield tally
 
@@ -122,6 +121,16 @@ def _tidied(file: TableFile, tally: Tally, missing: str) -> dict[str, Any]:
         _check_complete(spellings.tidied(column), tally, "fill them in or remove them")
         found[role] = columns.labels(column.to_frame(), name)
     return found
+
+
+def _check_few(file: TableFile, tally: Tally) -> None:
+    """Counting a column of ids or quantities would fill the memory."""
+    if (spelt := tally.cells.nunique()).max() > _MOST_SPELLINGS:
+        # This may name a better reason.
+        _tidied(file, Tally(*(each[:_MOST_SPELLINGS] for each in tally)), "group")
+        raise ValueError(
+            f"Column {spelt.idxmax()[1]!r} has too many values for groups or outcomes."
+        )
 
 
 def _check_complete(column: pd.Series, tally: Tally, remedy: str) -> None:

@@ -77,7 +77,12 @@ def rates_of(outcomes: Counts, strata: Codes, shape: tuple[int, int], design: De
         spread = rates * (1 - rates) * totals**2
         errors = squares * (1 - rates) ** 2 + (all_squares - squares) * rates**2
         # Kish's size, or less if the heavy rows have the rarer outcome.
-        sizes = np.fmin(totals**2 / all_squares, spread / errors)
+        doubt = np.where(
+            rates < 0.5,
+            _doubt(rows, hits, squares),
+            _doubt(rows.sum(axis=0) - rows, totals - hits, all_squares - squares),
+        )
+        sizes = np.fmin(totals**2 / all_squares, spread / errors / (1 + 2 * doubt))
         if design.clusters is not None:
             errors, least, informative = _between_clusters(
                 outcomes, strata, rates, weights, design.clusters
@@ -102,6 +107,12 @@ def kish(weights: Vector) -> float:
 
 def cluster_sums(values: Vector, clusters: Codes | None) -> Counts:
     return values if clusters is None else np.bincount(pd.factorize(clusters)[0], values)
+
+
+def _doubt(rows: Counts, weights: Counts, squares: Counts) -> Vector:
+    """A relative error for the variance, which a few unequal weights tend to understate."""
+    kishs = weights**2 / squares
+    return np.sqrt(np.maximum(rows / kishs - 1, 0) / kishs)
 
 
 def _run_starts(keys: Codes) -> Codes:

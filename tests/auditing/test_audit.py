@@ -130,6 +130,17 @@ def test_scores_are_judged_against_labels_without_decisions(applicants):
     assert [each.value for each in wages["score_minus_outcome"]] == [2, 2]
 
 
+def test_a_risk_score_has_the_findings_of_its_opposite(applicants):
+    shared = {
+        "sensitive_features": applicants["race"],
+        "y_true": applicants["good"],
+        "pos_label": 1,
+    }
+    merit, risk = (audit(scores=sign * applicants["score"], **shared) for sign in (1, -1))
+    pd.testing.assert_frame_equal(merit.impact_table(), risk.impact_table())
+    assert "scored below the median" in str(risk)
+
+
 def test_each_attribute_is_audited_as_if_alone(applicants):
     def audited(columns, **more):
         groups, more = applicants[columns], more | {"missing_group": "exclude", "pos_label": 1}
@@ -195,7 +206,7 @@ def test_the_page_says_what_was_audited_and_takes_more_sections(applicants):
     )
     price = Section("The price", table=pd.DataFrame({"Model": ["<b>"], "Rows": [3]}))
     page = found.to_html(["Met."], {"Model": "v3"}, [price])
-    parts = ["v3", "3,000", "“hired = 1”", "0.505", "Summary", "Met.", "<svg", "▼ clearly below"]
+    parts = ["v3", "3,000", "“hired = 1”", "0.505", "Summary", "<svg", "▼ clearly below", "Met."]
     places = [page.index(part) for part in (*parts, "The price", "&lt;b&gt;", "Details", "Terms")]
     assert places == sorted(places)
 

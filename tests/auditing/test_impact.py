@@ -73,7 +73,7 @@ def test_the_strongest_evidence_takes_the_headline():
     assert "50.0% of “big”" in first
     assert "ratio of 0.54" in second
     assert "by more than chance" in second
-    assert "“few”; “lucky”" in last
+    assert "“few” and “lucky”" in last
     assert found.gap().value == 1
     assert found.among_large_groups.gap().value == pytest.approx(0.5 - 125 / 464)
     assert found.too_small() == ["few", "lucky"]
