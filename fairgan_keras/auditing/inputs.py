@@ -200,10 +200,13 @@ def _groups(
         table = table.set_axis(names if len(names) > 1 else ["group"], axis=1)
     if table.columns.has_duplicates:
         raise ValueError("sensitive_features has two columns of one name.")
-    # Numbering a column is then paid for once.
-    table = table.apply(lambda each: each if each.dtype.kind in "iufb" else _categorical(each))
-    varied = [name for name in table if table[name].nunique(dropna=missing_group != "group") > 1]
+    varied = list(table)
+    if len(varied) > 1:
+        # Numbering a column of text is then paid for once.
+        table = table.apply(lambda each: each if each.dtype.kind in "iufb" else _categorical(each))
+        varied = [name for name in table if _has_two_groups(table[name], missing_group)]
     if len(varied) < 2:
+        table = table if intersect or not varied else table[varied]
         groups = validation.check_sensitive(table, rows, missing_group)
         return groups, {" × ".join(map(str, table.columns)): groups}
     attributes = {
@@ -217,6 +220,12 @@ def _groups(
         raise ValueError(
             f"{error} Or audit each column by itself, with intersect=False (--each-attribute)."
         ) from None
+
+
+def _has_two_groups(column: pd.Series, missing_group: str) -> bool:
+    found = validation.merged_labels(column.drop_duplicates())
+    # Unless they are excluded, rows without a group are one more, or are refused later.
+    return len(found.names) + (missing_group != "exclude" and not found.known.all()) > 1
 
 
 def _categorical(column: pd.Series) -> pd.Series:

@@ -157,6 +157,12 @@ def test_each_attribute_is_audited_as_if_alone(applicants):
     assert "×" not in str(apart) + apart.to_html() + str(apart.among_large_groups)
 
 
+def test_a_column_of_one_group_in_two_spellings_is_no_attribute():
+    groups = pd.DataFrame({"race": ["a", "b", "b"] * 20, "country": ["US", "US", "us"] * 20})
+    assert audit([0, 1] * 30, sensitive_features=groups)["groups"] == ["a, US", "b, US"]
+    assert audit([0, 1] * 30, sensitive_features=groups, intersect=False)["groups"] == ["a", "b"]
+
+
 def test_two_models_are_compared_on_the_same_rows(applicants):
     rows = applicants.dropna()
     shared = {"sensitive_features": rows["sex"], "y_true": rows["good"], "pos_label": 1}
