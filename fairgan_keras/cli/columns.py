@@ -51,13 +51,12 @@ def label_named(wanted: str | None, *columns: pd.Series) -> str | None:
 
 
 def groups(
-    file: TableFile, table: pd.DataFrame, wanted: Sequence[str], missing: str | bool
+    file: TableFile, table: pd.DataFrame, wanted: Sequence[str], missing: str
 ) -> pd.DataFrame:
     """Each of `wanted` is a column's name, or one with cuts such as "age:25,60".
 
     A row without a group is an "error", forms a "group", or under "exclude" stays missing.
     """
-    missing = missing if isinstance(missing, str) else "group" if missing else "error"
     columns = {}
     for each in wanted:
         name, cuts = name_and_cuts(table, each)

@@ -30,7 +30,10 @@ def write_answers(
         raise ValueError(f"{saved} was fitted on an array, so it knows no column names.")
     if reasons and not isinstance(model, FairClassifier | FairRegressor):
         raise ValueError(f"{saved} is a representation, which decides nothing and has no reasons.")
+    if isinstance(model.encoder_, TableEncoder):
+        file.categories = model.encoder_.categories
     chunks = file.chunks()
+    # The first rows show the decimal mark.
     chunks = chain([next(chunks)], chunks)
     answering = _Answering(model, file, reasons, typed)
     decimal = answering.decimal

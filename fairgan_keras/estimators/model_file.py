@@ -69,4 +69,6 @@ def save(model: Any, path: Path) -> None:
 def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, set | frozenset | range):
+        return sorted(value, key=str)
     raise ValueError(f"{value!r} cannot be saved. Use text or numbers for labels and names.")

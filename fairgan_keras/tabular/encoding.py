@@ -135,9 +135,15 @@ class TableEncoder:
         for each, column in zip(self.schema.fields, self.columns, strict=True):
             said[str(each.name)] = each.describe()
             if each.kind.startswith("category"):
-                rare = ", and rare ones as one" * bool(column.usual.get("new"))
-                said[str(each.name)] += f", {len(column.codes[0].levels):,} values{rare}"
+                count, rare = len(column.codes[0].levels), bool(column.usual.get("new"))
+                common = f"{count:,} value{'s' * (count > 1)}{', and rare ones as one' * rare}"
+                said[str(each.name)] += f", {common if count else 'all too rare to learn from'}"
         return said
+
+    @property
+    def categories(self) -> set[str]:
+        """The keys of all columns' known categories."""
+        return {key for each in self.columns for key in getattr(each.codes[0], "levels", ())}
 
     @cached_property
     def spans(self) -> list[slice]:

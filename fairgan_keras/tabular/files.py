@@ -5,7 +5,7 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -33,6 +33,7 @@ class TableFile:
     """`decimal`, `sheet` and `encoding` settle what the file leaves open.
 
     Without a header the columns are 1, 2, 3, … `notes` tells of rows that were left out.
+    A row with one of a model's `categories`, such as "average", is never taken for a total.
     """
 
     path: Path
@@ -40,6 +41,7 @@ class TableFile:
     decimal: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    categories: Container[str] = field(default=(), init=False)
     notes: list[str] = field(default_factory=list, init=False)
 
     def read(self, columns: Wanted = None) -> pd.DataFrame:
@@ -129,14 +131,16 @@ class TableFile:
             if text.separator == ";":
                 # Semicolons are the custom where 1.234 is over a thousand.
                 self._hints = Hints(self.decimal, None)
-            yield layout.rows_of_people(chunk, place == 0, self.notes)
+            yield layout.rows_of_people(chunk, place == 0, self.notes, self.categories)
         if text.encoding == "cp1252" and self.encoding is None:
             self.notes.append(
                 "It was read as Windows-1252. If letters look wrong, give --encoding."
             )
 
     def _excel(self) -> Iterator[pd.DataFrame]:
-        table, percents = workbooks.read_sheet(self.path, self.sheet, self.header, self.notes)
+        table, percents = workbooks.read_sheet(
+            self.path, self.sheet, self.header, self.notes, self.categories
+        )
         self._hints = self._hints._replace(percents=percents)
         yield table
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import islice
 from typing import Any
 
@@ -89,17 +89,25 @@ def checked_names(cells: list[str]) -> list[str]:
     return names
 
 
-def rows_of_people(table: pd.DataFrame, is_first: bool, notes: list[str]) -> pd.DataFrame:
-    """Without empty rows, copies of the header, units and totals. `notes` gets the last two."""
+def rows_of_people(
+    table: pd.DataFrame, is_first: bool, notes: list[str], known: Container[str]
+) -> pd.DataFrame:
+    """Without empty rows, copies of the header, units and totals. `notes` gets the last two.
+
+    `known` are the keys of categories, which mark a person's row whatever they say.
+    """
     empty, copies, labels = _openings(table)
     table = _without(table, empty | copies)
+    last = table.index[-1] if len(table) > 1 else None
     labels = labels[labels.index.isin(table.index)]
-    if is_first and len(table) > 1 and _holds_units(table[:SAMPLE_ROWS]):
+    if is_first and len(table) > 1 and _holds_units(table[:SAMPLE_ROWS], known):
         notes.append(f"The row {_shown(table.iloc[0])} holds units, and was left out.")
         table, labels = table[1:], labels.drop(table.index[0], errors="ignore")
-    for _, alike in labels.groupby(labels):
+    # So many different labels are free text.
+    for label, alike in labels.groupby(labels) if labels.nunique() <= 1000 else ():
         # A label that people's rows also have is a category, such as a total loss.
-        if _are_totals(rows := table.loc[alike.index], table.index[-1]):
+        rows = table.loc[alike.index]
+        if spellings.key(label) not in known and _are_totals(rows, last):
             more = f" So were {len(rows) - 1:,} more like it." * (len(rows) > 1)
             notes.append(f"The row {_shown(rows.iloc[0])} holds totals, and was left out.{more}")
             table = table.drop(rows.index)
@@ -184,18 +192,19 @@ def _openings(table: pd.DataFrame) -> tuple[NDArray[np.bool_], NDArray[np.bool_]
     return empty, copies, pd.concat(labels)
 
 
-def _holds_units(sample: pd.DataFrame) -> bool:
+def _holds_units(sample: pd.DataFrame, known: Container[str]) -> bool:
     """The first row has brackets or dashes alone, or words where the others have numbers."""
     filled = {name: cell.strip() for name, cell in sample.iloc[0].items() if cell.strip()}
     cells = pd.Series(filled, dtype="string")
     own, plain = Numerals.of(cells), ~cells.str.fullmatch(_UNIT)
     if (~own.strays & ~own.empty).any() or (plain & cells.str.match(r"\w?\d")).any():
         return False
+    rest = sample[1:]
+    for name, cell in cells[cells.str.contains(r"\w")].items():
+        if spellings.key(cell) in known or (rest[name].str.strip() == cell).any():
+            return False
     if not plain.any():
         return True
-    rest = sample[1:]
-    if any((rest[name].str.strip() == cell).any() for name, cell in cells[plain].items()):
-        return False
     below = (Numerals.of(rest[name]) for name in cells.index[own.in_rows(own.strays, False)])
     return any(not found.strays.any() and not found.empty.all() for found in below)
 

@@ -85,7 +85,9 @@ class Schema:
         With `groups`, a column of people's ids is found whatever its name.
         """
         left_out, hints = left_out or {}, Hints.of(table)
-        categorical = [] if categorical is None else np.array(categorical, object, ndmin=1).tolist()
+        if not pd.api.types.is_list_like(categorical):
+            categorical = [] if categorical is None else [categorical]
+        categorical = list(categorical)
         check_columns([*categorical, *numbers], column_names(table))
         names = [name for name in column_names(table) if name not in left_out]
         ignored = {str(name): reason for name, reason in left_out.items()}
@@ -184,7 +186,7 @@ def column_of(table: Table, name: Any) -> pd.Series:
 
 def is_padded(found: Numerals) -> bool:
     """Whole numbers with leading zeros, or with a telephone's plus, are codes."""
-    if found.codes is None or np.nanmax(found.under["."] % 1, initial=0) > 0:
+    if found.codes is None or (found.under["."] > np.floor(found.under["."])).any():
         return False
     return bool(matching(spellings.as_text(found.cells), r"\s*(?:0\d+|\+\d[\d ]{7,})\s*").any())
 

@@ -4,10 +4,12 @@ import datetime
 import re
 import warnings
 import zipfile
+from collections.abc import Container
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -30,7 +32,7 @@ _TYPES: dict[tuple[type, ...], Any] = {
 
 
 def read_sheet(
-    path: Path, name: str | None, header: bool, notes: list[str]
+    path: Path, name: str | None, header: bool, notes: list[str], categories: Container[str]
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The table, and its columns of percentages. A column of one type keeps it; others are text.
 
@@ -40,18 +42,20 @@ def read_sheet(
     width = max(map(len, rows), default=0)
     if width * len(rows) > _MOST_CELLS:
         raise ValueError(f"has over {_MOST_CELLS:,} cells. Save it as CSV or Parquet.")
-    values = pd.DataFrame([row + [None] * (width - len(row)) for row in rows], dtype=object)
+    grid = np.full((len(rows), width), None)
+    for place, row in enumerate(rows):
+        grid[place, : len(row)] = row
     # A title that is merged across the columns must not pass for the header.
     for left, top, _, bottom in merged:
-        _fill(values, left, top, left, bottom)
+        _fill(grid, left, top, left, bottom)
     start, names = layout.heading(
-        values[:SAMPLE_ROWS].map(_text).to_numpy().tolist(), header, notes
+        [list(map(_text, row)) for row in grid[:SAMPLE_ROWS]], header, notes
     )
     for left, top, right, bottom in merged:
         if top > start:
-            _fill(values, left, top, right, bottom)
-    values = values[start:].set_axis(names, axis=1)
-    text = layout.rows_of_people(values.map(_text).astype("string"), True, notes)
+            _fill(grid, left, top, right, bottom)
+    values = pd.DataFrame(grid[start:], columns=names, dtype=object)
+    text = layout.rows_of_people(values.map(_text).astype("string"), True, notes, categories)
     table = pd.DataFrame({name: _typed(values.loc[text.index, name], text[name]) for name in names})
     return table, tuple(names[place] for place in sorted(percents))
 
@@ -79,10 +83,11 @@ def _cells(path: Path, name: str | None) -> tuple[list[list[Any]], set[int], lis
             source = archive.read(sheet._worksheet_path)
             _check_formulas(source, archive)
             merged = [range_boundaries(each.decode()) for each in _MERGED.findall(source)]
-            rows = [[_shown(cell, percents) for cell in row] for row in sheet.iter_rows()]
-    for row in rows:
-        while row and row[-1] is None:
-            row.pop()
+            rows = []
+            for cells in sheet.iter_rows():
+                rows.append(row := [_shown(cell, percents) for cell in cells])
+                while row and row[-1] is None:
+                    row.pop()
     while rows and not rows[-1]:
         rows.pop()
     return rows, percents, merged
@@ -145,9 +150,9 @@ def _shown(cell: Any, percents: set[int]) -> Any:
     return value
 
 
-def _fill(values: pd.DataFrame, left: int, top: int, right: int, bottom: int) -> None:
-    if top <= len(values) and left <= values.shape[1] and (right > left or bottom > top):
-        values.iloc[top - 1 : bottom, left - 1 : right] = values.iat[top - 1, left - 1]
+def _fill(grid: np.ndarray, left: int, top: int, right: int, bottom: int) -> None:
+    if top <= len(grid) and left <= grid.shape[1]:
+        grid[top - 1 : bottom, left - 1 : right] = grid[top - 1, left - 1]
 
 
 def _text(value: Any) -> str:

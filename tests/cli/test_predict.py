@@ -54,7 +54,7 @@ def german(tmp_path_factory):
     cells = {
         "income": [f"{each:,}".replace(",", ".") for each in income],
         "rate": [f"{each:.2f}".replace(".", ",") for each in rate],
-        "note": ["a\rb", "=1+1"] * 200,
+        "note": ["a\rb", "=1+1", "Average", "b"] * 100,
     }
     model = FairClassifier(max_gap=None, steps=150).fit(pd.DataFrame(cells), income > 60_000)
     model.save(folder / "model.keras")
@@ -77,7 +77,9 @@ def test_what_predict_writes_reads_back_the_same(name, run, german, tmp_path):
 
 
 def test_a_row_of_totals_is_named_and_gets_no_decision(run, german, tmp_path, capsys):
-    (new := tmp_path / "new.csv").write_text("note;income;rate\na;30.000;0,5\nTotal;30.000;0,5\n")
+    (new := tmp_path / "new.csv").write_text(
+        "note;income;rate\nAverage;30.000;\nTotal;30.000;0,5\n"
+    )
     assert run("predict {} {} --out {}", german[0], new, tmp_path / "out.csv") == 0
     assert len(TableFile(tmp_path / "out.csv").read()) == 1
     assert "“Total, 30.000, 0,5” holds totals" in capsys.readouterr().err
