@@ -96,12 +96,12 @@ def _draw(axes: Axes, table: pd.DataFrame, x: str, y: str, first: str) -> None:
     axes.hlines(table[y], table[f"{x}_low"], table[f"{x}_high"], BLUE, alpha=0.35)
     axes.plot(table[x], table[y], "o-", color=BLUE, ms=4)
     axes.plot(table[x][0], table[y][0], "D", color=ORANGE)
+    # Above the curve, which rises with the gap and falls with the ratio.
+    offset, side = ((-3, 4), "right") if x == "gap" else ((3, 4), "left")
     for row in table.to_dict("records"):
         label = first if pd.isna(row["max_gap"]) else f"{row['max_gap']:g}"
         label += " (nearly constant)" * bool(row["constant"])
-        axes.annotate(
-            label, (row[x], row[y]), (0, 5), textcoords="offset points", size=7, ha="center"
-        )
+        axes.annotate(label, (row[x], row[y]), offset, textcoords="offset points", size=7, ha=side)
     if x == "ratio":
         axes.axvline(0.8, color=GREY, ls=":", lw=1)
         axes.text(0.8, 0.02, " four-fifths", transform=axes.get_xaxis_transform(), size=7, c=GREY)

@@ -44,7 +44,7 @@ class Method:
             return [(limit / 2, limit) for limit in limits]
         if self.needs_group and task.criterion != PARITY:
             return [(0.0, 0.0)]
-        unlimited = [(None, None)] if self.fit is ours and task.part != "population" else []
+        unlimited = [(None, None)] if self.fit is ours and task.part == "large" else []
         return [*((limit, limit) for limit in task.limits), *unlimited]
 
     def repeats(self, task: Task) -> int:
