@@ -50,7 +50,8 @@ def page(task: Task, fair: Any, parts: list[Section], model_file: Path) -> str:
     if getattr(fair, "scored_class_", None) is not None:
         about["Cut-off"] = f"a chance of {fair.threshold_:.3g} of “{fair.scored_class_}”"
     audit = evidence.audit.described(about=about, column=str(task.y.name))
-    return audit.to_html(tuple(str(evidence).splitlines()), sections=parts)
+    verdict = Section("The target", " ".join(str(evidence).splitlines()))
+    return audit.to_html(sections=[verdict, *parts])
 
 
 def rows_behind(evidence: Evidence) -> str:
