@@ -1,6 +1,8 @@
 """What `fit` says of a model, in the terminal and on its page."""
 
+import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -45,12 +47,12 @@ def print_report(fair: Any, parts: list[Section]) -> None:
 
 def page(task: Task, fair: Any, parts: list[Section], model_file: Path) -> str:
     evidence = fair.evidence_
-    about = {"Table": task.file.path.name, "Model": model_file.name, "Target": str(task.y.name)}
+    about = {"Table": task.file.path.name, "Model": model_file.name, "Predicts": str(task.y.name)}
     about["Measured on"] = rows_behind(evidence)
     if getattr(fair, "scored_class_", None) is not None:
         about["Cut-off"] = f"a chance of {fair.threshold_:.3g} of “{fair.scored_class_}”"
     audit = evidence.audit.described(about=about, column=str(task.y.name))
-    verdict = Section("The target", " ".join(str(evidence).splitlines()))
+    verdict = Section("The limit", " ".join(str(evidence).splitlines()))
     return audit.to_html(sections=[verdict, *parts])
 
 
@@ -61,7 +63,7 @@ def rows_behind(evidence: Evidence) -> str:
 
 
 def summary(evidence: Evidence) -> dict[str, str]:
-    """A model's line in a table of models."""
+    """A model's figures, for a table of models."""
     shares = {
         "Selected": evidence.selection_rate,
         "Precision": evidence.precision,
@@ -74,7 +76,7 @@ def summary(evidence: Evidence) -> dict[str, str]:
         **{name: f"{share:.1%}" for name, share in shares.items() if share is not None},
         "Gap [95% interval]": interval(as_json(evidence.gap)),
         **{f"Ratio for “{outcome}”": f"{ratio.value:.2f}" for outcome, ratio in ratios},
-        "Target": evidence.verdict or "",
+        "Verdict": evidence.verdict or "",
     }
 
 
@@ -86,9 +88,8 @@ def _price(task: Task, fair: Any) -> Iterator[Section]:
     else:
         plain = task.unconstrained()
         name, other, changes = "Unconstrained", plain.evidence_, _changes(task, fair, plain)
-    lines = [{"Model": "Fair", **summary(evidence)}, {"Model": name, **summary(other)}]
-    title = f"The price of fairness, on {rows_behind(evidence)}"
-    yield Section(title, table=pd.DataFrame(lines).fillna(""))
+    table = pd.DataFrame({"Fair": summary(evidence), name: summary(other)}).fillna("")
+    yield Section("The price of fairness", table=table.reset_index(names="Measure"))
     yield changes._replace(title=f"{changes.title}, by {' and '.join(task.groups)}")
 
 
@@ -148,13 +149,13 @@ def _proxies(task: Task, model: Any) -> Iterator[Section]:
 def _readings(task: Task, model: Any) -> Section:
     """One line for each way of reading a column."""
     left_out = {name: reason for name, reason in task.aside.items() if name != task.y.name}
-    readings = pd.Series(
-        model.columns_
-        | {name: f"not used: {why}" for name, why in (model.ignored_ | left_out).items()}
-    )
-    lines = [
-        (way, ", ".join(map(str, x.index))) for way, x in readings.groupby(readings, sort=False)
-    ]
+    unused = {name: f"not used: {why}" for name, why in (model.ignored_ | left_out).items()}
+    by_way = defaultdict(list)
+    for name, way in (model.columns_ | unused).items():
+        if count := re.match(r"category, ([\d,]+) value", way):
+            name, way = f"{name} ({count[1]})", "category (how many)"
+        by_way[way].append(str(name))
+    lines = [(way, ", ".join(names)) for way, names in by_way.items()]
     advice = "A number that is really a code is better read as a category, with --categorical."
     return Section(
         "How the columns were read", advice, pd.DataFrame(lines, columns=["Read as", "Columns"])

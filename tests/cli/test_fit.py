@@ -102,7 +102,8 @@ def test_a_repair_is_compared_with_the_users_model_at_their_volume(run, scored, 
     assert (model.max_gap, model.min_ratio) == (None, 0.8)
     assert np.mean(model.predict(table) == "high") == pytest.approx(0.3, abs=0.02)
     auc = roc_auc_score(table["income"] == "high", table["old"])
-    line = re.search(r"Your model +\S+ +(\S+) +(\S+)%", capsys.readouterr().out)
+    said = capsys.readouterr().out
+    line = re.search(r"Your model\n.*\n.*\nAUC +\S+ +(\S+)\nSelected +\S+ +(\S+)%", said)
     assert (float(line[1]), float(line[2])) == (
         pytest.approx(auc, abs=0.002),
         pytest.approx(30, abs=0.2),

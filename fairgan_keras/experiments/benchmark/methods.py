@@ -54,7 +54,9 @@ class Method:
         if self.fit is peers.oxonfair and task.groups > 3:
             return int(task.part != "population" or (task.rows, task.criterion) == (20_000, PARITY))
         if self.fit is peers.exponentiated_gradient and task.part != "small":
-            return int(task.criterion == PARITY and task.groups <= 4 and (task.rows or 0) <= 200_000)
+            return int(
+                task.criterion == PARITY and task.groups <= 4 and (task.rows or 0) <= 200_000
+            )
         if self.needs_group or (self.fit is not ours and task.part == "population"):
             return 2
         return task.repeats
