@@ -50,7 +50,7 @@ def label_key(label: Any) -> str:
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
     text = " ".join(unicodedata.normalize("NFKC", _UNSEEN.sub("", text)).casefold().split())
     text = text.removesuffix(".") or text
-    if number := _PLAIN_NUMBER.fullmatch(text):
+    if len(text) < 400 and (number := _PLAIN_NUMBER.fullmatch(text)):
         sign, whole, decimals = number.groups()
         size = f"{whole}.{decimals}" if decimals else whole
         return f"-{size}" if sign == "-" and size != "0" else size

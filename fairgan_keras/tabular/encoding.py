@@ -121,7 +121,7 @@ class TableEncoder:
                 column.encode(kept, encoded[:, span])
             if own_means is not None:
                 encoded[:, span.stop - own_means.shape[1] : span.stop] = own_means
-        mean = encoded[:: 1 + len(encoded) // 50_000].mean(axis=0).round(1)
+        mean = encoded[:: 1 + len(encoded) // 50_000].mean(axis=0).round()
         return replace(encoder, mean=mean.tolist()), encoded
 
     @property

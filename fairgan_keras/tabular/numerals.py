@@ -20,7 +20,7 @@ DURATION = "duration"
 _CURRENCY = r"[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf"
 _SYMBOLS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£"}
 _CELL = (
-    rf"^'?(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+(]?)"
+    rf"^(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?(?:e[+-]?\d+)?) ?"
     rf"(?P<after>{_CURRENCY}|%|[\p{{L}}°][\p{{L}}/]{{0,9}})?(?P<last>[-)]?)$"
 )
@@ -274,6 +274,8 @@ def _plain(text: pa.Array) -> tuple[dict[str, Floats], NDArray[np.bool_], None] 
 
 def _dressed(text: pa.Array) -> tuple[dict[str, Floats], NDArray[np.bool_], pd.Categorical]:
     text = pc.replace_substring(pc.replace_substring(text, "−", "-"), "’", "'")
+    # The apostrophe that keeps a spreadsheet from running a cell.
+    text = pc.utf8_ltrim(text, "'")
     parts = pc.extract_regex(text, _CELL)
     sign, before, inner, digits, after, last = parts.flatten()
     signs = pc.binary_join_element_wise(sign, inner, last, "")

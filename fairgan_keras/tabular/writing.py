@@ -108,6 +108,8 @@ def as_text(column: pd.Series, decimal: str) -> pa.Array:
         column.dtype.pyarrow_dtype
     )
     is_number = exact or column.dtype.kind in "iuf"
+    if column.dtype == object:
+        column = column.map(str, na_action="ignore")
     cells = pa.array(column if is_number else column.astype("string"), from_pandas=True)
     cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
     cells = cells.cast(pa.large_string()).fill_null("")

@@ -69,6 +69,13 @@ def test_any_table_in_any_form_reads_back_equal_and_any_rows_as_within_it(
     np.testing.assert_array_equal(encoder.encode(table.iloc[rows]), whole[rows])
 
 
+def test_durations_and_raw_bytes_are_written(tmp_path):
+    table = pd.DataFrame({"wait": pd.to_timedelta([-48, 5], "h"), "raw": [b"\xff", b"a"]})
+    write_table(tmp_path / "t.csv", table)
+    cells = TableFile(tmp_path / "t.csv").read()
+    assert Schema.learn(table).numbers(cells, "wait").tolist() == [-172_800, 18_000]
+
+
 def test_formulas_stay_text_and_numbers_stay_as_they_are(tmp_path):
     table = pd.DataFrame({"=name": FORMULAS + HARMLESS, "loss": -1.5})
     assert write_chunks(tmp_path / "t.csv", [table]) == len(FORMULAS) + 1
