@@ -7,7 +7,8 @@ from keras.regularizers import L2
 
 from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.estimators.predictors import DenseStack, KerasPredictor, Predictor
-from fairgan_keras.networks.defaults import centring, image_body, table_body
+from fairgan_keras.networks.convnet import image_body
+from fairgan_keras.networks.defaults import centring, table_body
 
 _THINNEST_SPREAD = 0.5
 

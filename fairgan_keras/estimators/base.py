@@ -29,8 +29,8 @@ from fairgan_keras.estimators.plans import Plan, Problem
 from fairgan_keras.estimators.predictors import Trained
 from fairgan_keras.estimators.rows import Groups, Rows, names_columns, sensitive_in, values_in
 from fairgan_keras.runtime import import_backend_quietly, without_retracing_warnings
-from fairgan_keras.tabular.encoding import Table, TableEncoder, column_names, column_of
-from fairgan_keras.tabular.schema import Schema
+from fairgan_keras.tabular.encoding import TableEncoder
+from fairgan_keras.tabular.schema import Schema, Table, column_names, column_of
 from fairgan_keras.tabular.unfamiliar import Unfamiliar
 
 Floats = NDArray[np.float64]
@@ -120,7 +120,8 @@ class FairEstimator(BaseEstimator):
         # Train.
         import_backend_quietly()
         chosen = {name: getattr(self, name) for name in ("steps", "batch_size", "learning_rate")}
-        plan = Plan.of(inputs, members, self._settles_slowly(training), **chosen)
+        groups = len(self.groups_) * self._constrained
+        plan = Plan.of(inputs, members, groups, self._settles_slowly(training), **chosen)
         watchers = {"callbacks": list(callbacks), "verbose": int(self.verbose)}
         problem = Problem(
             training, inputs, schema is not None, members, folds, plan, seed, watchers
@@ -160,15 +161,19 @@ class FairEstimator(BaseEstimator):
             raise ValueError("sensitive_features is required: pass each row's group.")
         return self._evidence(self._outputs(rows.table), rows)
 
-    def explain(self, X: Any) -> pd.DataFrame:
+    def explain(self, X: Any, output: int | None = None) -> pd.DataFrame:
         """Each input column's contribution to each row's score.
+
+        Args:
+            X: The rows to explain.
+            output: Which of a regressor's several targets, counted from 0.
 
         Returns:
             A row for each of X's, and a column for each column in use. A classifier's are parts
             of the log-odds of `pos_label`, and a regressor's of the prediction. A row's sum
             differs from that by one constant. docs/tables.md says what they are measured from.
         """
-        return explanations.explain(self, self._known_table(X))
+        return explanations.explain(self, self._known_table(X), output)
 
     def unseen_categories(self, X: Any) -> dict[str, int]:
         """For each column, the rows whose category training saw never or hardly ever."""
@@ -379,12 +384,10 @@ class FairEstimator(BaseEstimator):
         if schema is None:
             self.encoder_ = RawInputs.learn(rows.table, rows.left_out, list(copies))
             return self.encoder_.encode(rows.table)
-        if rows.targets.ndim == 1:
-            commonest = np.argsort(-np.bincount(rows.targets), kind="stable")
-            targets = (rows.targets[:, None] == commonest[: 1 if len(commonest) == 2 else 16]) * 1.0
-        else:
-            spread = rows.targets.std(axis=0)
-            targets = (rows.targets - rows.targets.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        # A model that does not see the groups can treat them alike only if it can sense them.
+        targets = rows.encoding_targets(
+            with_groups=self._constrained and self.penalty_weight is None
+        )
         self.encoder_, inputs = TableEncoder.learn(
             rows.table,
             targets,

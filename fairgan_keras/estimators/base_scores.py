@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from fairgan_keras.tabular.encoding import Table
+from fairgan_keras.tabular.schema import Table
 
 Floats = NDArray[np.float64]
 # A chance of exactly 0 or 1 has no log-odds.

@@ -17,11 +17,12 @@ from fairgan_keras.validation import FEWEST_PEOPLE
 Floats = NDArray[np.float64]
 _MOST_MULTIPLIERS = 400_000
 # A gap is aimed this many standard errors under its limit, so that it holds on new rows too.
-_ROOM = 2.0
+_ROOM = 2.3
 # But at no more than this share of the limit, since training itself is not exact.
 _HIGHEST_AIM = 0.85
 # And at no less than this many standard errors: to go closer would fit the particular rows.
 _LOWEST_AIM = 0.2
+_PUSH_PER_ROOT_OF_ROWS = 1.0
 
 
 class Aims(NamedTuple):
@@ -29,6 +30,9 @@ class Aims(NamedTuple):
 
     gaps: Floats
     tolerances: Floats
+    # The standard error, faded out where it is under a third of the limit.
+    noise: Floats
+    hardest: Floats
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,12 @@ class Cells:
         return cls(numbers, attributes, total(weights) / weights.sum(), effective, bounded)
 
     @property
+    def memberships(self) -> NDArray[np.int8]:
+        """For each row and group: 1 for a member, 0 for anyone else, and -1 if it is not known."""
+        groups, own = self.shape[1], self.numbers[:, self.attributes]
+        return np.where(own < 0, -1, own % groups == np.arange(groups)).astype(np.int8)
+
+    @property
     def shape(self) -> tuple[int, int]:
         return self.proportions.shape[0], self.proportions.shape[1]
 
@@ -110,8 +120,11 @@ class Cells:
             self.shape[1], dtype=bool
         )
         compared = compared & self.bounded[:, :, None] & self.bounded[:, None]
-        tolerances = np.maximum(0.1 * limit, errors)
-        return Aims(np.where(compared[..., None], gaps, np.inf), tolerances)
+        noise = np.clip(3 * errors - limit, 0, errors)
+        tolerances = np.maximum(0.1 * limit, errors) + noise
+        hardest = np.sqrt(np.minimum(self.effective[:, :, None], self.effective[:, None]))
+        hardest = np.broadcast_to(_PUSH_PER_ROOT_OF_ROWS * hardest[..., None], gaps.shape)
+        return Aims(np.where(compared[..., None], gaps, np.inf), tolerances, noise, hardest)
 
     def typical_outputs(
         self, rows: NDArray[np.intp], outputs: Floats, weights: Floats, ordered_by: Any

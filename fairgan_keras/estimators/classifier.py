@@ -18,7 +18,7 @@ from fairgan_keras.estimators.inputs import RawInputs
 from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.estimators.predictors import DenseStack, Trained
 from fairgan_keras.estimators.rows import Rows
-from fairgan_keras.tabular.encoding import Table
+from fairgan_keras.tabular.schema import Table
 from fairgan_keras.validation import Categories
 
 # A base score that equals the threshold may come back from its log-odds a little above it.
@@ -127,6 +127,11 @@ class FairClassifier(ClassifierMixin, FairEstimator):
         outputs = self._outputs(X)
         return self.classes_[self._decisions(outputs)], self._scores(outputs)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        validation.check_indexes(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
+
     @property
     def scored_class_(self) -> Any:
         """`pos_label`, or without one the second of two classes."""
@@ -226,7 +231,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):
     def _settles_slowly(self, rows: Rows) -> bool:
         few_gaps = len(self.groups_) <= 4 and len(self.classes_) == 2
         slow = not few_gaps or self.penalty == "wasserstein" or self.penalty_weight is not None
-        return self._constrained and (slow or self.min_ratio is not None)
+        return self._constrained and (slow or (self.min_ratio, self.selection_rate) != (None, None))
 
     def _train(self, problem: Problem) -> Trained:
         from fairgan_keras.estimators import fitting
@@ -250,13 +255,9 @@ class FairClassifier(ClassifierMixin, FairEstimator):
             trained = self._train_to_limit(problem, task, guess)
 
         if self.selection_rate is not None:
-            predictor, outputs = trained
-            weights = rows.survey_weights
-            if outputs is None or problem.members > 1:
-                step = 1 + len(rows) // 200_000
-                added = [] if task.offsets is None else [task.offsets[::step]]
-                outputs = predictor(problem.inputs[::step], *added)
-                weights = weights if weights is None else weights[::step]
+            outputs, weights = trained.unseen, rows.survey_weights
+            if outputs is None:
+                outputs = trained.predictor(problem.inputs)
             elif weights is not None:
                 weights = weights[problem.steering]
             self._learnt_threshold = self._threshold_for(outputs, weights)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import LinearSVC
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fairgan_keras.validation import check_groups
+from fairgan_keras.validation import check_groups, check_indexes
 
 
 class CovarianceSVM(ClassifierMixin, BaseEstimator):
@@ -26,6 +26,7 @@ class CovarianceSVM(ClassifierMixin, BaseEstimator):
         self.C = C
 
     def fit(self, X: ArrayLike, y: ArrayLike, *, sensitive_features: ArrayLike) -> Self:
+        check_indexes(X=X, y=y, sensitive_features=sensitive_features)
         inputs, labels = validate_data(self, X, y, dtype=np.float64)
         groups = check_groups(sensitive_features, len(labels))
         means = np.array([inputs[groups.codes == g].mean(axis=0) for g in range(len(groups.names))])

@@ -11,6 +11,7 @@ from fairgan_keras.estimators import assembly
 from fairgan_keras.estimators.cells import Cells
 from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.estimators.predictors import Committee, KerasPredictor, Trained
+from fairgan_keras.networks.convnet import WithSideTasks
 from fairgan_keras.networks.defaults import Members
 from fairgan_keras.training import (
     DemographicParityModel,
@@ -54,13 +55,20 @@ def train_to_limit(
 ) -> Trained:
     """Algorithm 1 or 2, with multipliers that follow rows which the network does not learn from."""
     plan, rows, steering = problem.plan, problem.rows, np.flatnonzero(problem.steering)
+    inputs: Any = problem.inputs
+    if task.offsets is not None:
+        inputs = inputs, np.float32(task.offsets)
     with building(problem.seed):
         if problem.members > 1:
             shape, offset = (problem.members, plan.units, task.outputs), task.offsets is not None
             network = Members(problem.inputs, shape, task.activation, plan.decay, offset)
         else:
             network = assembly.network_for(problem, given, task.outputs, task.activation)
-        model = _compiled(problem, network, None, task.loss, constraint, 1.0, cells.shape)
+        taught = network
+        if given is None and not problem.encoded and constraint is not None:
+            taught = WithSideTasks(network, cells.shape[1], task.loss)
+            inputs = inputs, np.float32(task.targets.reshape(len(rows), -1)), cells.memberships
+        model = _compiled(problem, taught, None, task.loss, constraint, 1.0, cells.shape)
         if problem.members > 1:
             row = (None, problem.inputs.shape[1])
             model.build(row if task.offsets is None else (row, (None,)))
@@ -68,7 +76,7 @@ def train_to_limit(
     ones = np.ones(len(rows))
     weights = ones if rows.survey_weights is None else rows.survey_weights
     people = Population(
-        problem.inputs if task.offsets is None else (problem.inputs, np.float32(task.offsets)),
+        inputs,
         task.targets.reshape(len(rows), -1),
         cells.numbers,
         cells.shape,
@@ -77,7 +85,8 @@ def train_to_limit(
         weights,
         ones if rows.loss_weights is None else rows.loss_weights,
     )
-    cell_rows = plan.rows_of_a_cell(cells.bounded.size) * cells.bounded.ravel()
+    share = 1 / 16 if problem.members > 1 else 1 / 8
+    cell_rows = plan.rows_of_a_cell(cells.bounded.size, share) * cells.bounded.ravel()
     batches = steered_batches(
         people,
         members=problem.members,

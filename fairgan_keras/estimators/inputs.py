@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from fairgan_keras.tabular.encoding import Table, column_names, column_of, copies_groups
+from fairgan_keras.tabular.encoding import copies_groups
+from fairgan_keras.tabular.schema import Table, column_names, column_of
 from fairgan_keras.validation import MAX_ROWS, Categories
 
 MAX_IMAGE_SIDE = 1024

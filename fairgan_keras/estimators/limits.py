@@ -102,6 +102,8 @@ def _arguments(aims: Aims, cells: Cells, problem: Problem) -> dict[str, Any]:
     return {
         "slack": aims.gaps.clip(max=NO_LIMIT),
         "tolerance": aims.tolerances,
+        "noise": aims.noise,
+        "hardest": aims.hardest,
         "proportions": cells.proportions,
         "steps": problem.plan.steps,
         "members": problem.members,

@@ -26,23 +26,29 @@ class Plan:
     extra_rounds: int
 
     @classmethod
-    def of(cls, inputs: NDArray[Any], members: int, patient: bool, **chosen: Any) -> "Plan":
+    def of(
+        cls, inputs: NDArray[Any], members: int, groups: int, patient: bool, **chosen: Any
+    ) -> "Plan":
         """`chosen` are the user's values, of which `None` means no choice.
 
         A `patient` plan takes more and smaller steps, for a penalty that settles slowly.
         """
         rows, rounds = len(inputs), 0 if chosen.get("steps") else 2
         if inputs.ndim > 2:
-            steps = int(np.clip(14 * rows // 64, 300, 20_000))
+            steps = int(np.clip(10 * rows // 64, 300, 20_000))
             own = cls(steps, 64, 2e-3, 64, 8.0 / rows, min(rounds, 1))
         else:
-            steps = int(np.clip(4 * rows**0.5, 400, 6000))
-            steps, rate = (max(2 * steps, 1200), 5e-3) if patient else (steps, 1e-2)
-            size, units = 384 if rows < 200_000 else 1024, 64 if members == 1 else 32
-            own = cls(steps, size, rate, units, (8.0 if members == 1 else 20.0) / rows, rounds)
+            steps, rate = int(np.clip(300 + 2 * rows**0.5, 400, 6000)), 1e-2
+            if patient:
+                steps, rate = max(round(1.7 * steps), 1000), 5e-3
+            size, units, decay = 384 if rows < 250_000 else 1024, 64, 8.0
+            if members > 1:
+                # Each further group is more for the members to memorise.
+                units, decay = 32, decay * np.clip(groups, 2, 6)
+            own = cls(steps, size, rate, units, float(decay / rows), rounds)
         return cls(**{**vars(own), **{name: x for name, x in chosen.items() if x is not None}})
 
-    def rows_of_a_cell(self, cells: int, share: float = 1 / 8) -> int:
+    def rows_of_a_cell(self, cells: int, share: float) -> int:
         """The fewest that a batch takes from any cell, however small."""
         return min(max(int(self.batch_size * share), 1), max(4 * self.batch_size // cells, 16))
 

@@ -85,6 +85,11 @@ class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
         predictions = self._outputs(X) * self.target_scale_ + self.target_mean_
         return predictions if self.target_mean_.ndim else predictions[:, 0]
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the targets."""
+        validation.check_indexes(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
+
     @property
     def _constrained(self) -> bool:
         return (self.max_gap, self.penalty_weight) != (None, None)

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from fairgan_keras import validation
 from fairgan_keras.estimators.inputs import rows_of
-from fairgan_keras.tabular.encoding import Table, column_names, column_of
+from fairgan_keras.tabular.schema import Table, column_names, column_of
 from fairgan_keras.validation import Categories
 
 # Fewer are taken for sites or schools.
 _FEWEST_CLUSTERS_THAT_ARE_PEOPLE = 100
+_MOST_GROUPS_ENCODED, _FEWEST_ENCODED = 3, 100
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,25 @@ class Rows:
         """The rows that have no weight of zero."""
         weights = [each for each in (self.loss_weights, self.survey_weights) if each is not None]
         return np.all([np.ones(len(self)), *weights], axis=0)
+
+    def encoding_targets(self, with_groups: bool) -> NDArray[np.float64]:
+        """What a table's encoding should keep: the targets, and then the larger minorities."""
+        if self.targets.ndim == 1:
+            commonest = np.argsort(-np.bincount(self.targets), kind="stable")
+            targets = self.targets[:, None] == commonest[: 1 if len(commonest) == 2 else 16]
+        else:
+            spread = self.targets.std(axis=0)
+            targets = (self.targets - self.targets.mean(axis=0)) / np.where(spread > 0, spread, 1)
+        minorities = []
+        for each in self.groups.compared.values() if self.groups and with_groups else ():
+            sizes = np.bincount(each.codes + 1)[1:]
+            minorities += [(sizes[code], each, code) for code in np.argsort(-sizes)[1:]]
+        largest = sorted(minorities, key=lambda found: -found[0])[:_MOST_GROUPS_ENCODED]
+        # So small that numbers are still cut where the target jumps. Categories get their means.
+        flags = [
+            (each.codes == code) / 20 for size, each, code in largest if size >= _FEWEST_ENCODED
+        ]
+        return np.column_stack([targets, *flags]).astype(np.float64)
 
     def rare_groups(self) -> list[str]:
         """The groups of so few people that their names would point to them."""

@@ -33,7 +33,9 @@ def _shuffled(rows: Rows, seed: int) -> tuple[NDArray[np.intp], ...]:
     """Each row's cluster, each cluster's kind, and the clusters in a random order."""
     units, kinds = np.arange(len(rows)), rows.kinds
     if rows.clusters is not None:
-        _, firsts, units = np.unique(rows.clusters, return_index=True, return_inverse=True)
+        # In order of appearance, so that the folds do not depend on how the ids are spelt.
+        units = pd.factorize(rows.clusters)[0]
+        firsts = np.unique(units, return_index=True)[1]
         if len(firsts) < _FEWEST_CLUSTERS:
             raise ValueError(
                 f"The rows form {len(firsts)} cluster(s), and it takes {_FEWEST_CLUSTERS} to keep "

@@ -19,6 +19,10 @@ from fairgan_keras.training.batches import MemberShares
 NO_LIMIT = 1e3
 # Past this, a constraint that cannot be met would only drown the loss.
 _LARGEST_MULTIPLIER = 20.0
+# A *push* is a multiplier over its group's share of the rows. A group that the network can tell
+# apart needs one of about 2. One that it can hardly sense needs far more, and so rises faster.
+_EASY_PUSH, _HARD_PUSH = 3.0, 12.0
+_MOST_NOISE_ALLOWED = 1.5
 _STRIPS = 32
 _SLOPE_GAIN, _SLOPE_STIFFNESS = 0.15, 8.0
 _CUT_OFF_GAIN = 0.05
@@ -58,6 +62,9 @@ class GapConstraint(Constraint):
             learning rate must: if only the network slowed, they would overshoot.
         threshold: The cut-off of a single output. Of several, the largest is the decision.
         tolerance: How far over its limit a gap may end, for `is_met`.
+        noise: What a limit gives way by under a hard push, since a small group's gap may be
+            sampling noise that no network can remove.
+        hardest: The hardest push for each gap. Few rows can teach a network only so much.
         members: Each member of a cross-fitted network has multipliers of its own. They lie
             side by side on the last axis.
     """
@@ -74,6 +81,8 @@ class GapConstraint(Constraint):
         steps: int,
         threshold: float = 0.5,
         tolerance: ArrayLike = 0.0,
+        noise: ArrayLike = 0.0,
+        hardest: ArrayLike = 1e6,
         members: int = 1,
         **kwargs: Any,
     ) -> None:
@@ -84,6 +93,7 @@ class GapConstraint(Constraint):
         self.step = self.add_weight((), "zeros", trainable=False)
         by_pair = self.slack.ndim == 4
         limits = self.slack if by_pair else self.slack[:, :, None] + self.slack[:, None]
+        self.noise, self.hardest = np.asarray(noise, "float32"), np.asarray(hardest, "float32")
         self.members, self.limits = members, np.tile(limits, members)
         self.multipliers = self.add_weight(self.limits.shape, "zeros", trainable=False)
         self.recent_excess = self.add_weight(self.limits.shape, "zeros", trainable=False)
@@ -101,7 +111,7 @@ class GapConstraint(Constraint):
             decisions = ops.cast(values > self.threshold, "float32")
         else:
             decisions = ops.one_hot(ops.argmax(values, axis=-1), values.shape[-1])
-        return self.gaps(decisions, shares) - self.limits
+        return self.gaps(decisions, shares) - self._limits_now()
 
     def penalty(self, values: Any, shares: Any) -> Any:
         # As in an augmented Lagrangian, the recent excess adds to the multiplier. That damps the
@@ -110,15 +120,20 @@ class GapConstraint(Constraint):
         return ops.sum(weights * self.gaps(ops.cast(values, "float32"), shares)) / self.members
 
     def ascend(self, values: Any, shares: Any) -> None:
-        push = self.excess(ops.cast(values, "float32"), shares) * self._pace()
-        raised = self.multipliers.value + self.gain * self.slowing(self.step.value) * push
-        self.multipliers.assign(ops.clip(raised, 0, _LARGEST_MULTIPLIER))
-        self.recent_excess.assign(0.9 * self.recent_excess.value + 0.1 * push)
+        multipliers, sizes = self.multipliers.value, self._pair_sizes()
+        # A gap that may be mere noise is not chased any faster.
+        haste = np.float32(self._for_each_member(self.noise) == 0) / np.float32(_EASY_PUSH)
+        pace = ops.maximum(multipliers * haste, sizes) / self.unit
+        excess = self.excess(ops.cast(values, "float32"), shares) * pace
+        raised = multipliers + self.gain * self.slowing(self.step.value) * excess
+        self.multipliers.assign(ops.minimum(ops.relu(raised), self._ceilings()))
+        self.recent_excess.assign(0.9 * self.recent_excess.value + 0.1 * excess)
         self.step.assign(self.step.value + 1)
 
     def is_met(self, values: Any, shares: Any) -> bool:
-        excess = np.split(np.asarray(self.excess(values, shares)), self.members, axis=-1)
-        return bool(np.all(np.mean(excess, axis=0) <= self.tolerance))
+        can_rise = self.multipliers.numpy() < 0.9 * self._ceilings()
+        excess = np.asarray(self.excess(values, shares)) * can_rise
+        return bool(np.all(np.mean(np.split(excess, self.members, -1), axis=0) <= self.tolerance))
 
     def rewind(self, step: int) -> None:
         self.step.assign(step)
@@ -128,18 +143,37 @@ class GapConstraint(Constraint):
         alike = self.members > 1 and not isinstance(shares, MemberShares)
         return ops.concatenate([means] * self.members, axis=2) if alike else means
 
-    def _pace(self) -> Any:
+    def _limits_now(self) -> Any:
+        if not self.noise.any():
+            return self.limits
+        multipliers = self.multipliers.value
+        net = ops.sum(multipliers, axis=2) - ops.sum(multipliers, axis=1)
+        pushes = ops.square(net * (1 / _HARD_PUSH / self._sizes()).astype("float32"))
+        pushes = ops.minimum(ops.maximum(pushes[:, :, None], pushes[:, None]), _MOST_NOISE_ALLOWED)
+        return pushes * self._for_each_member(self.noise) + self.limits
+
+    def _ceilings(self) -> Any:
+        hardest = self._for_each_member(self.hardest) * self._pair_sizes()
+        return np.minimum(hardest, _LARGEST_MULTIPLIER)
+
+    def _for_each_member(self, setting: Any) -> Any:
+        return np.tile(setting, self.members) if setting.ndim else setting
+
+    def _sizes(self) -> Any:
+        sizes = self.proportions[..., None] + 1e-9
+        return sizes.sum(axis=0, keepdims=True) if len(self.limits) == 1 else sizes
+
+    def _pair_sizes(self) -> Any:
         """A multiplier moves a small group's rate further than a large one's."""
-        sizes = self.proportions[..., None] + 1e-12
-        sizes = sizes.sum(axis=0, keepdims=True) if len(self.limits) == 1 else sizes
+        sizes = self._sizes()
         others = ~np.eye(sizes.shape[1], dtype=bool)[..., None]
         partners = np.sum(others & (self.limits < NO_LIMIT), axis=2, keepdims=True).clip(min=1)
-        pace = 1 / (1 / sizes[:, :, None] + 1 / sizes[:, None]) / partners**0.5 / self.unit
-        return pace.astype("float32")
+        return np.float32(1 / (1 / sizes[:, :, None] + 1 / sizes[:, None]) / partners**0.5)
 
     def get_config(self) -> dict[str, Any]:
         arrays = {
-            name: getattr(self, name).tolist() for name in ("slack", "proportions", "tolerance")
+            name: getattr(self, name).tolist()
+            for name in ("slack", "proportions", "tolerance", "noise", "hardest")
         }
         numbers = {name: getattr(self, name) for name in ("steps", "threshold", "members")}
         return {**super().get_config(), **arrays, **numbers}
@@ -220,7 +254,7 @@ class DistanceConstraint(GapConstraint):
         return ops.sum(slopes * self._areas(values, shares), axis=-1)
 
     def excess(self, values: Any, shares: Any) -> Any:
-        return self.gaps(values, shares) - self.limits
+        return self.gaps(values, shares) - self._limits_now()
 
     def penalty(self, values: Any, shares: Any) -> Any:
         # Each pair is here twice.
@@ -314,9 +348,9 @@ class AtCutOff(AllOf):
         self.log_odds = self.add_weight((), start, dtype="float32", trainable=False, autocast=False)
 
     def penalty(self, values: Any, shares: Any) -> Any:
-        # So scaled, a multiplier moves the decisions as far as it does on a plain probability.
-        cut_off = ops.sigmoid(self.log_odds.value)
-        return 2 * cut_off * (1 - cut_off) * super().penalty(self._shifted(values), shares)
+        # The further the cut-off is from a half, the more easily the log-odds near it yield.
+        scale = ops.sqrt(ops.sigmoid(self.log_odds.value) * ops.sigmoid(-self.log_odds.value))
+        return scale * super().penalty(self._shifted(values), shares)
 
     def ascend(self, values: Any, shares: Any) -> None:
         values = self._shifted(values)
