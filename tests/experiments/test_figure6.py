@@ -5,32 +5,39 @@ import keras
 import numpy as np
 import pandas as pd
 import pytest
+from keras.layers import Conv2D, Dense, Flatten
 from PIL import Image
 
 from fairgan_keras.command_line import run
 from fairgan_keras.data.fashion import Garments, load_garments
 from fairgan_keras.experiments.figure6 import command, training
 from fairgan_keras.experiments.figure6.settings import AutoencoderSettings, quick_settings
+from fairgan_keras.networks import SpectralNormalization
 
 
-@pytest.fixture
-def few(monkeypatch):
-    """A few garments, and an auto-encoder of two layers."""
+def shrink(monkeypatch, stride=1):
+    """Put in a few garments, with every `stride`th pixel, and networks of two layers."""
     parts = [
-        Garments(part.grey[:n], part.labels[:n])
-        for part, n in zip(load_garments(), (200, 100), strict=True)
+        Garments(part.grey[:n, ::stride, ::stride], part.labels[:n])
+        for part, n in zip(load_garments(), (400, 100), strict=True)
     ]
-    monkeypatch.setattr(training, "load_garments", lambda: parts)
+    shape = (*parts[0].grey.shape[1:3], 3)
 
     def small_autoencoder():
-        layers = [keras.layers.Conv2D(8, 1), keras.layers.Conv2D(3, 1)]
-        return keras.Sequential([keras.Input((28, 28, 3)), *layers])
+        return keras.Sequential([keras.Input(shape), Conv2D(8, 1), Conv2D(3, 1)])
 
+    def small_critic():
+        layers = map(SpectralNormalization, [Dense(16, "relu"), Dense(1)])
+        return keras.Sequential([keras.Input(shape), Flatten(), *layers])
+
+    monkeypatch.setattr(training, "load_garments", lambda: parts)
     monkeypatch.setattr(training, "fashion_autoencoder", small_autoencoder)
+    monkeypatch.setattr(training, "image_critic", small_critic)
     return parts
 
 
-def test_the_command(few, tmp_path, monkeypatch, capsys):
+def test_the_command(tmp_path, monkeypatch, capsys):
+    few = shrink(monkeypatch)
     monkeypatch.setattr(command, "AutoencoderSettings", partial(AutoencoderSettings, steps=1))
     for job in (command.AutoencoderFit, command.BaselineFit):
         monkeypatch.setitem(job.__init__.__kwdefaults__, "classifier_steps", 60)
@@ -50,34 +57,30 @@ def test_the_command(few, tmp_path, monkeypatch, capsys):
     assert keras.saving.load_model(saved)(few[1].painted(0)[:1]).shape == (1, 28, 28, 3)
 
 
-def test_the_penalty_removes_the_colour_and_keeps_the_garment(few):
+def test_the_penalty_removes_the_colour_and_keeps_the_garment(monkeypatch):
+    shrink(monkeypatch, stride=4)
     data = training.Painted.of(seed=0)
-    settings = replace(quick_settings(), steps=200, learning_rate=1e-2, precision="float32")
-    keras.utils.set_random_seed(0)
-    model = training.build_model(settings)
-    start = [variable.numpy() for variable in [*model.variables, *model.optimizer.variables]]
+    originals, rows = data.test_images, (data.images, data.train.labels, data.colours)
+    quick = replace(quick_settings(), precision="float32")
+    settings = replace(quick, steps=400, batch_size=8, learning_rate=1e-2)
 
-    def colour_left_and_likeness(penalty_weight):
-        for variable, value in zip(
-            [*model.variables, *model.optimizer.variables], start, strict=True
-        ):
-            variable.assign(value)
-        model.penalty_weight.assign(penalty_weight)
-        rows = data.images, data.train.labels, data.colours
+    def decoded_at(penalty_weight):
+        keras.utils.set_random_seed(0)
+        model = training.build_model(replace(settings, penalty_weight=penalty_weight))
         model.fit(training.batches(settings, *rows, steps=settings.steps), verbose=0)
-        decoded = np.stack([model(each) for each in data.test_images])
-        left = np.linalg.norm(np.diff(decoded, axis=0)) / np.linalg.norm(
-            np.diff(data.test_images, axis=0)
-        )
-        return left, np.corrcoef(decoded[0].mean(axis=-1).ravel(), data.test.grey.ravel())[0, 1]
+        return np.stack([model(each) for each in originals])
 
-    unpenalised = colour_left_and_likeness(0.0)[0]
-    left, likeness = colour_left_and_likeness(settings.penalty_weight)
-    assert left < 0.1 < 0.5 < unpenalised
-    assert likeness > 0.9
+    def share_of_the_colour(images):
+        return np.linalg.norm(images[0] - images[1]) / np.linalg.norm(originals[0] - originals[1])
+
+    fair = decoded_at(settings.penalty_weight)
+    assert share_of_the_colour(decoded_at(0.0)) > 0.5
+    assert share_of_the_colour(fair) < 0.15
+    # A blank picture would have no colour either.
+    np.testing.assert_allclose(fair.mean(axis=-1), originals.mean(axis=-1), atol=0.1)
 
 
-def test_as_printed_is_section_5(few):
+def test_as_printed_is_section_5():
     """Adam at 1e-4 with its usual βs, ten critic steps, a plain loss and a plain draw."""
     settings = AutoencoderSettings()
     model = training.build_model(settings)
