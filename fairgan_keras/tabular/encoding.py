@@ -12,12 +12,11 @@ from scipy import sparse
 from fairgan_keras.tabular.column_codes import Bytes, CategoryCode, Codes, Floats, NumberCode
 from fairgan_keras.tabular.dates import DateFormat, date_parts
 from fairgan_keras.tabular.numerals import NumberFormat
-from fairgan_keras.tabular.schema import Field, Schema, Table, column_names, column_of
+from fairgan_keras.tabular.schema import Field, Schema, Table
 from fairgan_keras.tabular.spellings import Levels
 from fairgan_keras.tabular.unfamiliar import Unfamiliar, counter
 from fairgan_keras.validation import Categories
 
-__all__ = ["Table", "TableEncoder", "column_names", "column_of", "copies_groups"]
 MOST_ENCODED_BYTES = 8 * 10**9
 _MOST_COLUMNS_USED = 2048
 _CHUNK = 20_000

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import logit
 
 from fairgan_keras import FairClassifier, FairRegressor, FairRepresentation, load
 from fairgan_keras.validation import label_key
@@ -19,15 +20,45 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
+def answers(model, table):
+    method = next(x for x in ("predict_proba", "predict", "transform") if hasattr(model, x))
+    return getattr(model, method)(table)
+
+
 @pytest.mark.parametrize("name", ["classifier", "regressor", "representation", "own_network"])
 def test_a_file_of_format_1_gives_the_answers_that_it_gave(name):
     model, table = load(STORED / f"{name}.keras"), pd.read_csv(STORED / "rows.csv")
-    answer = next(
-        getattr(model, x) for x in ("predict_proba", "predict", "transform") if hasattr(model, x)
-    )
     expected = json.loads((STORED / "answers.json").read_text())[name]
-    np.testing.assert_allclose(answer(table), expected["answers"], atol=1e-5)
+    np.testing.assert_allclose(answers(model, table), expected["answers"], atol=1e-5)
     assert model.evidence_.gap == pytest.approx(expected["gap"])
+
+
+@pytest.mark.parametrize(
+    "name", ["classifier", "repaired", "regressor", "representation", "own_network"]
+)
+def test_a_file_of_format_2_gives_the_answers_that_it_gave(name):
+    folder = STORED.with_name("format_2")
+    model = load(folder / f"{name}.keras")
+    table = pd.read_csv(folder / "rows.csv", dtype=str, na_filter=False)
+    expected = json.loads((folder / "answers.json").read_text())[name]
+    np.testing.assert_allclose(answers(model, table), expected["answers"], atol=1e-5)
+    assert model.evidence_.gap == pytest.approx(expected["gap"])
+    assert model.evidence_.verdict == expected["verdict"]
+    if "decisions" in expected:
+        assert model.predict(table).tolist() == expected["decisions"]
+    if "contributions" in expected:
+        np.testing.assert_allclose(model.explain(table), expected["contributions"], atol=1e-3)
+
+
+def test_format_1_is_still_read_in_its_own_way_once_saved_again(tmp_path):
+    model, table = load(STORED / "classifier.keras"), pd.read_csv(STORED / "rows.csv")
+    model.save(tmp_path / "model.keras")
+    np.testing.assert_array_equal(
+        answers(load(tmp_path / "model.keras"), table), answers(model, table)
+    )
+    assert (
+        np.ptp(model.explain(table).sum(axis=1) - logit(model.predict_with_scores(table)[1])) < 1e-8
+    )
 
 
 @settings(max_examples=4)
