@@ -27,7 +27,7 @@ from fairgan_keras.estimators.evidence import (
 from fairgan_keras.estimators.inputs import RawInputs, as_table, rows_of
 from fairgan_keras.estimators.plans import Plan, Problem
 from fairgan_keras.estimators.predictors import Trained
-from fairgan_keras.estimators.rows import Groups, Rows, names_columns, sensitive_in, values_in
+from fairgan_keras.estimators.rows import People, Rows
 from fairgan_keras.runtime import import_backend_quietly, without_retracing_warnings
 from fairgan_keras.tabular.encoding import TableEncoder
 from fairgan_keras.tabular.schema import Schema, Table, column_names, column_of
@@ -100,12 +100,11 @@ class FairEstimator(BaseEstimator):
         table, seed = as_table(X), self._seed()
         validate_data(self, table, y, skip_check_array=True)
         self.__dict__.pop("predictor_", None)
-        people = sensitive_features, clusters, survey_weight
-        rows = self._read(table, y, *people, sample_weight, fitting=True)
-        rows, schema = self._examine(rows)
+        people = People(sensitive_features, clusters, survey_weight, sample_weight)
+        rows, schema = self._examine(self._read(table, y, people, fitting=True))
         others = None
         if X_val is not None:
-            given = sensitive_features_val, clusters_val, survey_weight_val
+            given = People(sensitive_features_val, clusters_val, survey_weight_val)
             others = self._read_validation(X_val, y_val, given, people)
 
         # Split.
@@ -156,9 +155,7 @@ class FairEstimator(BaseEstimator):
     ) -> Evidence:
         """The same evidence as `evidence_`, on other rows. The arguments are as for `fit`."""
         check_is_fitted(self)
-        rows = self._read(as_table(X), y, sensitive_features, clusters, survey_weight)
-        if rows.groups is None:
-            raise ValueError("sensitive_features is required: pass each row's group.")
+        rows = self._read(as_table(X), y, People(sensitive_features, clusters, survey_weight))
         return self._evidence(self._outputs(rows.table), rows)
 
     def explain(self, X: Any, output: int | None = None) -> pd.DataFrame:
@@ -279,54 +276,20 @@ class FairEstimator(BaseEstimator):
             return int(self.random_state)
         return int(np.random.default_rng(self.random_state).integers(2**31 - 1))
 
-    def _read(
-        self,
-        table: Table,
-        y: Any,
-        sensitive: Any,
-        clusters: Any,
-        survey_weight: Any,
-        sample_weight: Any = None,
-        fitting: bool = False,
-    ) -> Rows:
-        count = table.shape[0]
-        validation.check_indexes(
-            X=table,
-            y=y,
-            sample_weight=sample_weight,
-            sensitive_features=sensitive,
-            clusters=clusters,
-            survey_weight=survey_weight,
-        )
-        targets = self._targets(y, count, fitting)
-        if (
-            not fitting
-            and clusters is None
-            and self.cluster_column_ in getattr(table, "columns", ())
-        ):
-            clusters = column_of(table, self.cluster_column_)
-        sensitive, named = sensitive_in(table, sensitive, self.sensitive_columns)
-        left_out = {} if self.use_sensitive else dict.fromkeys(named, "sensitive")
-        clusters, named = values_in(table, clusters)
-        left_out |= dict.fromkeys(named, "the clusters")
-        survey_weight, named = values_in(table, survey_weight)
-        left_out |= dict.fromkeys(named, "the survey weights")
-
-        groups = None
-        if sensitive is not None:
-            groups = Groups.read(sensitive, count, self.missing_group, self.intersect)
-            groups = groups if fitting else groups.with_absent(self.groups_)
-        elif fitting and self._constrained:
+    def _read(self, table: Table, y: Any, people: People, fitting: bool = False) -> Rows:
+        validation.check_indexes(X=table, y=y, **people._asdict())
+        found = None if fitting else self.cluster_column_
+        if people.clusters is None and found is not None and found in getattr(table, "columns", ()):
+            people = people._replace(clusters=column_of(table, found))
+        rows = Rows.read(table, self._targets(y, table.shape[0], fitting), people, self)
+        if rows.groups is None and (self._constrained or not fitting):
             raise ValueError(
-                "sensitive_features is required: pass each row's group, or set sensitive_columns. "
-                "For a model without a constraint, set max_gap=None."
+                "sensitive_features is required: pass each row's group, or set sensitive_columns."
+                + " For a model without a constraint, set max_gap=None." * fitting
             )
-        weights = (
-            _weights(sample_weight, "sample", count),
-            _weights(survey_weight, "survey", count),
-        )
-        clusters = None if clusters is None else validation.check_clusters(clusters, count)
-        return Rows(table, targets, groups, *weights, clusters, left_out)
+        if rows.groups is None or fitting:
+            return rows
+        return replace(rows, groups=rows.groups.with_absent(self.groups_))
 
     def _examine(self, rows: Rows) -> tuple[Rows, Schema | None]:
         """Note the groups, and decide what each column is, unless X goes in as it is."""
@@ -345,20 +308,17 @@ class FairEstimator(BaseEstimator):
         self.rare_groups_ = rows.rare_groups()
         return rows, schema
 
-    def _read_validation(self, X: Any, y: Any, given: Any, in_training: Any) -> Rows | None:
-        if y is None:
-            raise ValueError("X_val needs its targets: pass y_val.")
-        given = [
-            theirs if ours is None and names_columns(theirs) else ours
-            for ours, theirs in zip(given, in_training, strict=True)
-        ]
-        if given[0] is None and self.sensitive_columns is None:
+    def _read_validation(self, X: Any, y: Any, given: People, in_training: People) -> Rows | None:
+        people = given.or_as_named_in(in_training)
+        if people.sensitive_features is None and self.sensitive_columns is None:
             if self._constrained:
                 raise ValueError("X_val needs its groups: pass sensitive_features_val.")
             return None
-        if given[2] is None and in_training[2] is not None:
+        if y is None:
+            raise ValueError("X_val needs its targets: pass y_val.")
+        if people.survey_weight is None and in_training.survey_weight is not None:
             raise ValueError("X_val needs its weights, as X has them: pass survey_weight_val.")
-        return self._read(as_table(X), y, *given)
+        return self._read(as_table(X), y, people)
 
     def _held_out_share(self, rows: Rows, others: Rows | None) -> float:
         if rows.groups is None or others is not None:
@@ -404,11 +364,14 @@ class FairEstimator(BaseEstimator):
         self.evidence_, self.evidence_predictions_ = None, None
         if rows.groups is None:
             return
-        rows = rows.take(places)
+        rows, steered = rows.take(places), outputs is not None and self._constrained
         if outputs is None:
             outputs = self._outputs(rows.table, warn=False) if len(rows) else np.zeros((0, 1))
         found = None if self.cluster_column_ is None else str(self.cluster_column_)
-        self.evidence_ = replace(self._evidence(outputs, rows), source=source, cluster_column=found)
+        evidence = self._evidence(outputs, rows)
+        if evidence.measurable is not None:
+            evidence = replace(evidence, measurable=replace(evidence.measurable, steered=steered))
+        self.evidence_ = replace(evidence, source=source, steered=steered, cluster_column=found)
         self.evidence_predictions_ = pd.DataFrame(self._predictions(outputs), places)
 
     def _warn_of_failure(self, training: Rows) -> None:
@@ -418,7 +381,11 @@ class FairEstimator(BaseEstimator):
         else:
             sample = training.take(np.arange(0, len(training), 1 + len(training) // 2000))
             self.constant_ = self._is_constant(self._outputs(sample.table, warn=False), sample)
-        if evidence is not None and (evidence.verdict == MISSED or evidence.constant):
+        failed = evidence is not None and (evidence.verdict == MISSED or evidence.constant)
+        if evidence is not None and evidence.verdict is not None:
+            # With fewer than two groups that are large enough, no limit was held.
+            failed |= not evidence.rows or len(self.groups_) - len(evidence.small_groups) < 2
+        if failed:
             warnings.warn(str(evidence), FairnessWarning, stacklevel=3)
         elif self.constant_:
             warnings.warn(USELESS, FairnessWarning, stacklevel=3)
@@ -447,15 +414,6 @@ class FairEstimator(BaseEstimator):
                 f"{self.n_features_in_} features as input."
             )
         return _by_place(table) if names is None else pd.DataFrame(table, columns=names)
-
-
-def _weights(given: Any, kind: str, rows: int) -> Floats | None:
-    if given is None:
-        return None
-    weights = validation.check_scores(given, f"{kind}_weight", rows)
-    if weights.min() < 0 or weights.max() == 0:
-        raise ValueError(f"{kind}_weight must not be negative, nor zero in every row.")
-    return weights / weights.mean()
 
 
 def _by_place(table: Table) -> Table:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from fairgan_keras.auditing import Audit
 from fairgan_keras.auditing.findings import MET, MISSED, UNDECIDED, as_json, verdict_on
@@ -45,6 +46,7 @@ class Evidence:
         score: The accuracy, or R².
         source: "held-out", or "out-of-fold": all the training rows, each with the prediction of
             the member that did not learn from it.
+        steered: Whether these rows steered the multipliers. The intervals allow for that.
         constant: Whether nearly everyone gets the same prediction.
         cluster_column: The recurring id by which rows were kept together, if one was found.
         measurable: The evidence among `measurable_groups`, if those are not all.
@@ -61,6 +63,7 @@ class Evidence:
     min_ratio: float | None
     score: float | None
     source: str = HELD_OUT
+    steered: bool = False
     constant: bool = False
     whole_scores: bool = False
     cluster_column: str | None = None
@@ -81,16 +84,24 @@ class Evidence:
     def gap(self) -> Interval:
         """The widest gap between two groups, `small_groups` aside."""
         gap = self._widest([audit.among_large_groups for audit in self.audits])
-        return self._widest(self.audits) if np.isnan(gap.value) else gap
+        if np.isnan(gap.value):
+            return self._widest(self.audits)
+        margin, widening = self._steering_margin()
+        high = max(gap.high + widening, margin + widening)
+        return gap._replace(high=min(high, 1.0) if self.criterion else high)
 
     @property
     def ratios(self) -> dict[str, Interval]:
         """For each outcome, the lowest group's rate over the highest's, `small_groups` aside."""
         large = self.audit.among_large_groups.ratios
-        return {
+        ratios = {
             name: whole if np.isnan(large[name].value) else large[name]
             for name, whole in self.audit.ratios.items()
         }
+        if self.min_ratio is None or not self.selection_rate:
+            return ratios
+        widening = self._steering_margin()[1] / self.selection_rate
+        return {name: x._replace(low=max(x.low - widening, 0.0)) for name, x in ratios.items()}
 
     @property
     def small_groups(self) -> list[str]:
@@ -333,6 +344,24 @@ class Evidence:
             table = pd.DataFrame({"rows": rows, "margin": margins}, names).dropna()
             found.append(table.drop(self.small_groups, errors="ignore").sort_values("margin"))
         return found
+
+    def _steering_margin(self) -> tuple[float, float]:
+        """The noisiest gap's margin of error, and how much wider steering makes it.
+
+        Steering levels the gaps that these rows show. Of several, the one that is widest on new
+        people is then the one that chance hid the most.
+        """
+        found = [margins["margin"] for margins in self._margins()] if self.steered else []
+        found = [margins for margins in found if len(margins) > 1]
+        if not found:
+            return 0.0, 0.0
+        rates = len(self.audits)
+        if self.criterion:
+            outcomes = len(self.audit["outcomes"])
+            rates = (outcomes if outcomes > 2 else 1) * (1 + (self.criterion == "equalized_odds"))
+        gaps = rates * sum(len(margins) - 1 for margins in found)
+        margin = max(float(np.hypot(*margins.iloc[-2:])) for margins in found)
+        return margin, margin * float(ndtri(0.025 / gaps) / ndtri(0.025) - 1)
 
     def _furthest_apart(self) -> list[str]:
         """The two groups behind the gap, if the audit lists the rates that it is a gap in."""

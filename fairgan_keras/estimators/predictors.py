@@ -131,8 +131,12 @@ class KerasPredictor:
             np.asarray(inputs[at : at + size], "float32") for at in range(0, len(inputs), size)
         )
         with without_retracing_warnings():
-            outputs = [self.network.predict_on_batch(batch) for batch in batches]
-        return np.concatenate(outputs, dtype=np.float64)
+            # oneDNN convolves a lone image far more slowly than two.
+            outputs = [
+                self.network.predict_on_batch(np.repeat(batch, 1 + (len(batch) == 1), axis=0))
+                for batch in batches
+            ]
+        return np.concatenate(outputs, dtype=np.float64)[: len(inputs)]
 
 
 Predictor = DenseStack | KerasPredictor

@@ -1,7 +1,7 @@
 """The rows that a user brings, checked: who they are, which belong together, and their weights."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,26 @@ from fairgan_keras.estimators.inputs import rows_of
 from fairgan_keras.tabular.schema import Table, column_names, column_of
 from fairgan_keras.validation import Categories
 
+_BY_ROW = "targets", "loss_weights", "survey_weights", "clusters"
 # Fewer are taken for sites or schools.
 _FEWEST_CLUSTERS_THAT_ARE_PEOPLE = 100
 _MOST_GROUPS_ENCODED, _FEWEST_ENCODED = 3, 100
+
+
+class People(NamedTuple):
+    """What a user says of the rows beside X and y, as given: values, or names of X's columns."""
+
+    sensitive_features: Any = None
+    clusters: Any = None
+    survey_weight: Any = None
+    sample_weight: Any = None
+
+    def or_as_named_in(self, other: "People") -> "People":
+        """Columns that were named for other rows need not be named again."""
+        pairs = zip(self, other, strict=True)
+        return People(
+            *(theirs if x is None and _names_columns(theirs) else x for x, theirs in pairs)
+        )
 
 
 @dataclass(frozen=True)
@@ -108,13 +125,36 @@ class Rows:
     clusters: NDArray[np.intp] | None = None
     left_out: dict[Any, str] = field(default_factory=dict)
 
+    @classmethod
+    def read(cls, table: Table, targets: NDArray[Any], people: People, settings: Any) -> Self:
+        """`settings` is the estimator, for what it says of the sensitive columns."""
+        count = len(targets)
+        sensitive, named = _sensitive_in(
+            table, people.sensitive_features, settings.sensitive_columns
+        )
+        left_out = {} if settings.use_sensitive else dict.fromkeys(named, "sensitive")
+        clusters, named = _values_in(table, people.clusters)
+        left_out |= dict.fromkeys(named, "the clusters")
+        survey_weight, named = _values_in(table, people.survey_weight)
+        left_out |= dict.fromkeys(named, "the survey weights")
+        rules = settings.missing_group, settings.intersect
+        return cls(
+            table,
+            targets,
+            None if sensitive is None else Groups.read(sensitive, count, *rules),
+            _weights(people.sample_weight, "sample_weight", count),
+            _weights(survey_weight, "survey_weight", count),
+            None if clusters is None else validation.check_clusters(clusters, count),
+            left_out,
+        )
+
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         if len(rows) == len(self):
             return self
-        arrays: Any = {name: x[rows] for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        arrays: Any = {name: x[rows] for name in _BY_ROW if (x := getattr(self, name)) is not None}
         groups = self.groups and self.groups.take(rows)
         return replace(self, **arrays | {"table": rows_of(self.table, rows), "groups": groups})
 
@@ -163,10 +203,10 @@ class Rows:
         return kinds
 
 
-def sensitive_in(table: Table, given: Any, sensitive_columns: Any) -> tuple[Any, list[Any]]:
+def _sensitive_in(table: Table, given: Any, sensitive_columns: Any) -> tuple[Any, list[Any]]:
     """Each row's sensitive values, if any, and the columns of X that are known to hold them."""
     columns = column_names(table) if table.ndim == 2 else []
-    wanted = given if names_columns(given, table.shape[0]) else sensitive_columns
+    wanted = given if _names_columns(given, table.shape[0]) else sensitive_columns
     named = [] if wanted is None else list(wanted) if np.ndim(wanted) else [wanted]
     if given is None or wanted is given:
         validation.check_columns(named, columns)
@@ -177,7 +217,7 @@ def sensitive_in(table: Table, given: Any, sensitive_columns: Any) -> tuple[Any,
     return given, [name for name in named if name in columns]
 
 
-def values_in(table: Table, given: Any) -> tuple[Any, list[Any]]:
+def _values_in(table: Table, given: Any) -> tuple[Any, list[Any]]:
     """One value for each row, given as such or as a column's name; and that column of X."""
     columns = column_names(table) if table.ndim == 2 else []
     if isinstance(given, str):
@@ -187,6 +227,15 @@ def values_in(table: Table, given: Any) -> tuple[Any, list[Any]]:
     return given, [name] if isinstance(name, str) and name in columns else []
 
 
-def names_columns(given: Any, rows: int = -1) -> bool:
+def _weights(given: Any, name: str, rows: int) -> NDArray[np.float64] | None:
+    if given is None:
+        return None
+    weights = validation.check_scores(given, name, rows)
+    if weights.min() < 0 or weights.max() == 0:
+        raise ValueError(f"{name} must not be negative, nor zero in every row.")
+    return weights / weights.mean()
+
+
+def _names_columns(given: Any, rows: int = -1) -> bool:
     few = isinstance(given, list | tuple) and 0 < len(given) != rows and len(given) <= 8
     return isinstance(given, str) or (few and all(isinstance(name, str) for name in given))

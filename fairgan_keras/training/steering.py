@@ -64,8 +64,8 @@ def steered_batches(
         people: The rows, with their cells and folds.
         members: How many outputs the network gives each row, on an axis of their own; or 1.
         batch_size: About how many rows a step learns from.
-        cell_rows: For each cell, the fewest rows that it gives a batch. All zero where there is
-            no constraint.
+        cell_rows: For each cell, about the fewest rows that it gives a batch. All zero
+            where there is no constraint.
         steps: Steps in an epoch.
         seed: Fixes the order.
     """

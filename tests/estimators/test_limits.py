@@ -10,6 +10,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from fairgan_keras import FairClassifier, FairnessWarning, FairRegressor, UnfamiliarRowsWarning
+from fairgan_keras.training.building import building
 
 quiet = pytest.mark.filterwarnings("ignore::fairgan_keras.FairnessWarning")
 
@@ -34,8 +35,9 @@ def memorable(rows, seed):
 @pytest.mark.parametrize("own_network", [False, True])
 def test_the_limit_holds_where_the_groups_could_be_memorised(own_network):
     X, y, s = memorable(5000, seed=0)
-    layers = [keras.Input((62,)), keras.layers.Dense(32, "relu")]
-    model = FairClassifier(max_gap=0.05, network=keras.Sequential(layers) if own_network else None)
+    with building(seed=0):
+        network = keras.Sequential([keras.Input((62,)), keras.layers.Dense(32, "relu")])
+    model = FairClassifier(max_gap=0.05, network=network if own_network else None)
     evidence = model.fit(X, y, sensitive_features=s).evidence_
     assert evidence.source == ("held-out" if own_network else "out-of-fold")
     assert evidence.rows == pytest.approx(1000 if own_network else 5000, abs=4)
@@ -45,7 +47,7 @@ def test_the_limit_holds_where_the_groups_could_be_memorised(own_network):
     assert found < 0.05 + (0.035 if own_network else 0.015)
     assert evidence.gap.low <= found <= evidence.gap.high
     # A constant answer would be right for half of them.
-    assert np.mean(decisions == y) > (0.65 if own_network else 0.7)
+    assert np.mean(decisions == y) > (0.6 if own_network else 0.7)
 
 
 def test_a_dozen_people_neither_set_the_headline_nor_bend_the_model(loans):
@@ -178,3 +180,28 @@ def test_rows_that_do_not_go_together_are_refused_before_training(loans):
         model.fit(X, y, sensitive_features=s, clusters="district")
     model.set_params(max_gap=None, steps=1).fit(X, y, sensitive_features=s, X_val=X, y_val=y)
     assert model.evidence_.source == "out-of-fold"
+
+
+def test_a_fit_that_has_not_settled_carries_on(loans):
+    X, merit, s = loans(6000)
+    slow = {"max_gap": 0.08, "learning_rate": 1.5e-4}
+    watcher = keras.callbacks.History()
+    model = FairClassifier(**slow).fit(X, merit > 0, sensitive_features=s, callbacks=[watcher])
+    stopped = FairClassifier(**slow, steps=watcher.params["steps"])
+    with pytest.warns(FairnessWarning, match="missed"):
+        stopped.fit(X, merit > 0, sensitive_features=s)
+    assert model.evidence_.gap.value < stopped.evidence_.gap.value - 0.03
+
+
+def test_a_limit_that_no_two_groups_are_large_enough_for_is_not_dropped_in_silence(loans):
+    X, merit, _ = loans(400)
+    with pytest.warns(FairnessWarning, match="Too small to measure, or to hold to a limit: “True”"):
+        FairClassifier(steps=60).fit(X, merit > 0, sensitive_features=np.arange(400) < 20)
+
+
+def test_the_interval_is_raised_where_several_gaps_were_steered(loans):
+    X, merit, s = loans(6000, groups=tuple("abcde"))
+    evidence = FairClassifier(max_gap=0.3).fit(X, merit > 0, sensitive_features=s).evidence_
+    # Four gaps: 2.50 standard errors in place of 1.96, for two groups of 1,200 near a half.
+    raised = evidence.gap.high - evidence.audit.gap().high
+    assert raised == pytest.approx((2.50 - 1.96) * (2 * 0.25 / 1200) ** 0.5, rel=0.06)

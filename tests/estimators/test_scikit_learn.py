@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from fairgan_keras import FairClassifier, FairRegressor, FairRepresentation
 
 pytestmark = pytest.mark.filterwarnings("ignore::fairgan_keras.FairnessWarning")
-_DRAWN = "batches are drawn at random, so a weight and a repeated row agree only on average"
+_DRAWN = "rows are dealt into folds at random, so a weight and a repeated row agree only roughly"
 
 
 def checks(estimator, named=""):

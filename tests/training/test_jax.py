@@ -8,7 +8,12 @@ import pytest
 
 @pytest.mark.parametrize(
     "module",
-    ["test_steps.py", "test_fit.py", "test_batches.py", "test_fair_gan.py test_constraints.py"],
+    [
+        "test_steps.py",
+        "test_fit.py",
+        "test_batches.py",
+        "test_fair_gan.py test_constraints.py test_steering.py",
+    ],
 )
 def test_the_same_tests_pass_on_jax_without_tensorflow(module):
     code = (
