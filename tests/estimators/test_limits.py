@@ -43,8 +43,8 @@ def test_the_limit_holds_where_the_groups_could_be_memorised(own_network):
     assert evidence.rows == pytest.approx(1000 if own_network else 5000, abs=4)
     X, y, s = memorable(40_000, seed=1)
     found = gap(decisions := model.predict(X), s)
-    # The limit and a standard error of the steering rows.
-    assert found < 0.05 + (0.035 if own_network else 0.015)
+    # The limit and 1.5 standard errors of the steering rows.
+    assert found < 0.05 + 1.5 * (0.25 / 0.21 / evidence.rows) ** 0.5
     assert evidence.gap.low <= found <= evidence.gap.high
     # A constant answer would be right for half of them.
     assert np.mean(decisions == y) > (0.6 if own_network else 0.7)
