@@ -13,7 +13,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
+Device = TypeVar("Device")
 _IMPORTING = threading.Lock()
 
 
@@ -104,6 +106,12 @@ def has_gpu() -> bool:
     return bool(gpus())
 
 
+def evenly_loaded(devices: list[Device], slices: int) -> list[Device]:
+    """The most devices that can each take as many of a batch's slices, or none if that is one."""
+    count = max((n for n in range(2, len(devices) + 1) if slices % n == 0), default=0)
+    return devices[:count]
+
+
 def device_name() -> str:
     """What the backend computes on. A GPU that it cannot reach is named, not passed over."""
     if found := gpus():
@@ -118,6 +126,11 @@ def fastest_precision() -> str:
     """The Keras policy for convolutions: bfloat16 only where the processor computes in it."""
     flags = set(_processor().get("flags", "").split())
     return "mixed_bfloat16" if flags & {"avx512_bf16", "amx_bf16"} else "float32"
+
+
+def convolution_precision() -> str:
+    """The same for the device that the backend uses, which this imports."""
+    return "mixed_bfloat16" if has_gpu() else fastest_precision()
 
 
 def _processor() -> dict[str, str]:

@@ -20,4 +20,19 @@ install_requirements() {
   cp "$root/$1" "$installed"
 }
 
+# TensorFlow's CPU build is pinned because it is small. Beside an NVIDIA GPU, the same release with
+# CUDA takes its place. The two share their files, so the first must go.
+use_the_gpu() {
+  local release installed=$root/.venv/installed-for-the-gpu
+  cmp -s "$root/requirements.txt" "$installed" && return
+  release=$(sed -n 's/^tensorflow==\([^;]*\);.*/\1/p' "$root/requirements.txt")
+  echo "Installing TensorFlow $release with CUDA into .venv" >&2
+  "$python" -m pip uninstall --quiet --yes tensorflow-cpu tensorflow
+  "$python" -m pip install --quiet --constraint "$root/requirements.txt" "tensorflow[and-cuda]==$release"
+  cp "$root/requirements.txt" "$installed"
+}
+
 install_requirements requirements.txt
+if [ "$(uname -s)" = Linux ] && [[ $(nvidia-smi --list-gpus 2>/dev/null) == GPU* ]]; then
+  use_the_gpu
+fi

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from fairgan_keras.data import DataUnavailableError
-from fairgan_keras.data.pretrained import INCEPTION, find_inception_weights
+from fairgan_keras.data.pretrained import INCEPTION, RESNET, find_weights
 from fairgan_keras.runtime import start_backend
 
 start_backend(threads=1)
@@ -32,9 +32,18 @@ def real_data():
     return find
 
 
-@pytest.fixture(scope="session")
-def inception_weights():
+def weights_or_skip(name):
     try:
-        return find_inception_weights(INCEPTION)
+        return find_weights(name)
     except DataUnavailableError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def inception_weights():
+    return weights_or_skip(INCEPTION)
+
+
+@pytest.fixture(scope="session")
+def resnet_weights():
+    return weights_or_skip(RESNET)

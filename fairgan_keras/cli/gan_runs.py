@@ -11,21 +11,24 @@ import numpy as np
 from filelock import FileLock, Timeout
 from PIL import Image
 
-from fairgan_keras.auditing.findings import as_json
+from fairgan_keras.auditing.figures import as_json
 from fairgan_keras.command_line import say
-from fairgan_keras.generation import recipes
+from fairgan_keras.data import DataUnavailableError
+from fairgan_keras.data.pretrained import RESNET, find_weights
+from fairgan_keras.generation import recipes, report
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.images.folders import ImageFolder
 from fairgan_keras.images.sets import Images, fingerprint, some_of
-from fairgan_keras.reports import gan_scores
 from fairgan_keras.reports.progress import watching
 from fairgan_keras.reports.result_tables import printable, show
-from fairgan_keras.runtime import fastest_precision, has_gpu, start_backend
+from fairgan_keras.runtime import convolution_precision, device_name, has_gpu, start_backend
 from fairgan_keras.storage import replacing, write_text
 
 FEWEST_IMAGES = 10
 FAILED_RUN = 3
+# Smaller images leave a ResNet's later stages nothing to see.
+_LEAST_SIDE_FOR_FEATURES = 32
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def train(images: Path, balanced: Path, out: Path, options: Choices) -> int:
     print(f"Finished {sampler.step:,} steps. Look at {run.grid(sampler.step)}")
     variety = memorising.variety(sampler.sample(500), reference)
     if variety < memorising.COLLAPSED_BELOW:
-        say(gan_scores.collapse(variety))
+        say(report.collapse(variety))
         # A run of a few steps has not begun to vary, and has not failed.
         return FAILED_RUN if sampler.step >= 1000 else 0
     return 0
@@ -114,7 +117,7 @@ def evaluate(
     }
     sampler = _sampler(run)
     from fairgan_keras.generation import evaluation
-    from fairgan_keras.generation.features import Inception
+    from fairgan_keras.generation.inception import Inception
 
     inception = Inception(weights, inception_size)
     real = {
@@ -123,19 +126,18 @@ def evaluate(
     }
     total = count + sum(map(len, [*real.values(), *examples.values()]))
     seconds = 0.2 * total * (inception_size / 299) ** 2 / _speed_up()
-    with watching("Measuring", lambda: min(inception.computed / total, 1), seconds + 10):
+    title = f"Measuring on {device_name()}"
+    with watching(title, lambda: min(inception.computed / total, 1), seconds + 10):
         judge = evaluation.Judge.from_examples(examples, inception) if groups else None
         samples = sampler.sample(count, seed)
-        scores = evaluation.evaluate(samples, count, inception, real, judge)
+        scores = evaluation.evaluate(samples, inception, real, judge)
         scores |= {"step": sampler.step, **evaluation.novelty(samples, reference, biased)}
     text = json.dumps(as_json(scores), indent=2)
     if print_json:
         print(text)
     else:
-        show(
-            gan_scores.as_text(scores, list(examples)), f"{run.path}, after {sampler.step:,} steps"
-        )
-        print("\n".join(map(printable, gan_scores.remarks(scores))))
+        show(report.as_text(scores, list(examples)), f"{run.path}, after {sampler.step:,} steps")
+        print("\n".join(map(printable, report.remarks(scores))))
     write_text(run.path / "evaluation.json", text + "\n")
     return FAILED_RUN if scores["collapsed"] else 0
 
@@ -145,8 +147,8 @@ def _train_watched(run: RunFolder, biased: Images, reference: Images) -> Any:
 
     recipe = run.recipe
     fractions = deque([run.step / recipe.steps], maxlen=1)
-    title = f"Training {recipe.steps:,} steps at {recipe.side}×{recipe.side}"
-    with watching(title, lambda: fractions[0], recipe.core_seconds / _speed_up()):
+    title = f"Training {recipe.steps:,} steps at {recipe.side}×{recipe.side} on {device_name()}"
+    with watching(title, lambda: fractions[0], recipe.expected_seconds / _speed_up()):
         return training.train(run, biased, reference, fractions.append)
 
 
@@ -173,17 +175,38 @@ def _recipe(
         recipe = replace(run.recipe, **chosen)
         other_method = options.method and (options.method == "ours") != recipe.pooled
         recipe = replace(recipe, pooled=not recipe.pooled) if other_method else recipe
+        _check_extension(run, recipe.steps, len(reference.files))
     else:
-        base = recipes.PRESETS["gpu" if has_gpu() else "cpu"]
-        fitting_side = 2 ** int(np.log2(np.clip(biased.usual_side(), 16, base.side)) + 0.25)
-        base = replace(base, **{"side": fitting_side, **chosen})
-        base = replace(base, precision=base.precision if has_gpu() else fastest_precision())
-        # Enough for a few passes over the reference. More would only learn it by heart.
-        ratio_steps = min(base.ratio_steps, max(len(reference.files) // 4, 100), base.steps)
-        base = replace(base, ratio_steps=ratio_steps)
+        side = options.size or 2 ** int(np.log2(np.clip(biased.usual_side(), 16, 64)) + 0.25)
+        base = recipes.GPU if has_gpu() else recipes.PLAIN
+        base = replace(base, **{**chosen, "side": side, "precision": convolution_precision()})
         recipe = base if options.method == "lecture" else recipes.ours(base, len(reference.files))
+        if recipe.pretrained_ratio and (side < _LEAST_SIDE_FOR_FEATURES or not _has_resnet()):
+            recipe = replace(recipe, pretrained_ratio=False)
     weight = options.reference_weight
     return recipe if weight is None else replace(recipe, reference_weight=weight)
+
+
+def _has_resnet() -> bool:
+    try:
+        find_weights(RESNET)
+    except DataUnavailableError as error:
+        say(f"{error} This run weighs the images by their pixels, which balances less well.")
+        return False
+    return True
+
+
+def _check_extension(run: RunFolder, steps: int, reference_images: int) -> None:
+    """Runs of format 1 fitted their density ratios and their guards to their first length."""
+    began = run.recipe
+    if not run.ratios_of_format_1.exists() or steps <= began.steps:
+        return
+    unguarded = steps * began.reference_batch_size > 100 * reference_images
+    if steps >= 1000 and (began.steps < 800 or (unguarded and not began.augment_reference)):
+        raise ValueError(
+            f"{run.path} was set up for {began.steps:,} steps, in a way that does not suit "
+            f"{steps:,}. Start a new run with another --out."
+        )
 
 
 def _sampler(run: RunFolder) -> Any:

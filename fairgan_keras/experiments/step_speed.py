@@ -111,7 +111,7 @@ def _image_steps(precision: str) -> Iterator[tuple[str, Callable[[int], Any], An
     from fairgan_keras.experiments.figure6 import training as fashion
     from fairgan_keras.experiments.peers import pytorch
     from fairgan_keras.experiments.table1.training import celeba_network
-    from fairgan_keras.generation.recipes import PRESETS
+    from fairgan_keras.generation.recipes import PLAIN
     from fairgan_keras.generation.training import build_gan
     from fairgan_keras.training import (
         DemographicParityModel,
@@ -136,8 +136,8 @@ def _image_steps(precision: str) -> Iterator[tuple[str, Callable[[int], Any], An
     )
     yield "The auto-encoder, 8 garments", train, step, 30
 
-    recipe, stored = replace(PRESETS["cpu"], precision=precision), (255 * faces).astype(np.uint8)
-    gan = build_gan(recipe)
+    recipe, stored = replace(PLAIN, precision=precision), (255 * faces).astype(np.uint8)
+    gan = build_gan(recipe, stored)
     train = _fit(gan, partial(gan_batches, stored, stored, batch_size=recipe.batch_size))
     step = pytorch.gan_step(
         gan.generator, gan.discriminator, recipe.batch_size, recipe.reference_weight

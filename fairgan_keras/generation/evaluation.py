@@ -13,10 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fairgan_keras.generation import memorising
-from fairgan_keras.generation.features import Inception
+from fairgan_keras.generation.inception import Inception
 from fairgan_keras.images.sets import Images, some_of
 from fairgan_keras.metrics import corrected_discrepancy
 from fairgan_keras.metrics.frechet import FrechetReference
+from fairgan_keras.metrics.kernel_distance import kernel_distance
 
 FEWEST_EXAMPLES = 10
 _NEIGHBOUR_SAMPLES = 2000
@@ -50,17 +51,17 @@ class Judge:
 
 def evaluate(
     samples: NDArray[np.uint8],
-    fid_samples: int,
     inception: Inception,
     real: dict[str, Images],
     judge: Judge | None,
 ) -> dict[str, Any]:
-    """FID against each set in `real`, from the first `fid_samples`, and FD from all samples."""
-    features = inception.features(samples[:fid_samples])
+    """FID and KID against each set in `real`; with a judge, FD and each group's FID too."""
+    features = inception.features(samples)
     scores: dict[str, Any] = {
         "samples": len(features),
         "inception_weights": inception.weights,
         "inception_resize": inception.resize,
+        "inception_precision": inception.precision,
     }
 
     def add_fid(name: str, images: Images, generated: NDArray[np.float32]) -> None:
@@ -75,6 +76,8 @@ def evaluate(
 
     for name, images in real.items():
         add_fid(name, images, features)
+        kid = kernel_distance(inception.features(images), features)
+        scores[f"kid_{name}"], scores[f"kid_{name}_std"] = kid
     if judge is None:
         return scores
 
@@ -93,7 +96,7 @@ def evaluate(
     for code, (name, images) in enumerate(judge.examples.items()):
         scores[f"count_{name}"], scores[f"share_{name}"] = int(counts[code]), fd.shares[code]
         scores[f"judge_acc_{name}"] = judge.confusion[code, code] / judge.confusion[code].sum()
-        add_fid(f"group_{name}", images, features[groups[:fid_samples] == code])
+        add_fid(f"group_{name}", images, features[groups == code])
     return scores
 
 

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass, replace
 
+# Under this many images, D_ref would learn the reference by heart within a default run.
+_SMALL_REFERENCE = 2500
+
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are the lecture's method at the `cpu` preset's size."""
+    """The defaults are the lecture's method on small plain networks."""
 
+    # "small", "residual", or "projected", whose discriminators also see a frozen ResNet's features.
     networks: str = "small"
     side: int = 64
     width: int = 16
@@ -24,39 +28,51 @@ class Recipe:
     reference_weight: float = 0.9
     # D sees the reference too.
     pooled: bool = False
-    # Biased images are drawn in proportion to this power of the learnt density ratio.
-    ratio_power: float = 0.0
-    ratio_steps: int = 800
+    # Biased images are drawn in proportion to this power of the learnt density ratio. With None,
+    # the power is the one that balances the groups.
+    ratio_power: float | None = 0.0
+    # The ratio is learnt from a frozen ResNet's features, or else from the pixels.
+    pretrained_ratio: bool = False
     lecam_weight: float = 0.0
     augment_reference: bool = False
 
     @property
-    def core_seconds(self) -> float:
-        """A rough time on one processor core."""
+    def projected(self) -> bool:
+        return self.networks == "projected"
+
+    @property
+    def needs_resnet(self) -> bool:
+        return self.projected or self.pretrained_ratio
+
+    @property
+    def expected_seconds(self) -> float:
+        """A rough time on one processor core, in float32."""
+        if self.projected:
+            return self.steps * 0.4 * (self.side / 64) ** 1.5 * self.batch_size / 16
         discriminators = (self.reference_weight < 1) + (self.reference_weight > 0)
         size = (self.side / 64) ** 0.7 * (self.width / 16) ** 1.6 * self.batch_size / 16
         step = (0.04 + 0.06 * discriminators) * size * (40 if self.networks == "residual" else 1)
-        return self.steps * step + 0.25 * self.ratio_steps * (self.ratio_power > 0)
+        return self.steps * step
 
 
-PRESETS = {
-    "cpu": Recipe(),
-    "paper": Recipe(
-        networks="residual",
-        width=64,
-        steps=316_000,
-        reference_batch_size=8,
-        discriminator_steps=2,
-        generator_rate=5e-5,
-        discriminator_rate=2e-4,
-        beta_2=0.999,
-        average_decay=0.9999,
-        precision="mixed_bfloat16",
-    ),
-}
+PLAIN = Recipe()
+PROJECTED = Recipe(networks="projected", width=48, reference_batch_size=8)
+# The settings of the lecture's authors.
+PAPER = Recipe(
+    networks="residual",
+    width=64,
+    steps=316_000,
+    reference_batch_size=8,
+    discriminator_steps=2,
+    generator_rate=5e-5,
+    discriminator_rate=2e-4,
+    beta_2=0.999,
+    average_decay=0.9999,
+    precision="mixed_bfloat16",
+)
 # A user's default on a GPU: a tenth of the authors' steps, on networks of half their width.
-PRESETS["gpu"] = replace(
-    PRESETS["paper"],
+GPU = replace(
+    PAPER,
     width=32,
     steps=30_000,
     batch_size=32,
@@ -77,19 +93,19 @@ def reference_only(base: Recipe) -> Recipe:
 
 def importance_weighted(base: Recipe) -> Recipe:
     """Choi et al. (2020), with the power that the lecture's authors chose for this reference."""
-    return replace(base, reference_weight=0.0, pooled=True, ratio_power=1.5)
+    return replace(base, reference_weight=0.0, pooled=True, ratio_power=1.5, pretrained_ratio=True)
 
 
 def ours(base: Recipe, reference_images: int) -> Recipe:
     """Both discriminators pull towards balance, so neither has to outweigh the other."""
-    passes_over_reference = base.steps * base.reference_batch_size / reference_images
-    # Guards against memorising slow learning, so they are only for a reference seen often.
-    guarded = passes_over_reference > 100
+    # Guards against memorising slow learning, so they are only for a small reference.
+    guarded = reference_images < _SMALL_REFERENCE
     return replace(
         base,
         reference_weight=0.5,
         pooled=True,
-        ratio_power=1.5,
+        ratio_power=None,
+        pretrained_ratio=True,
         lecam_weight=0.05 if guarded else 0.0,
         augment_reference=guarded,
     )

@@ -8,7 +8,7 @@ from typing import Any
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.storage import write_text
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,11 @@ class RunFolder:
         return self.path / "generator.npz"
 
     @property
-    def ratio(self) -> Path:
+    def draw_weights(self) -> Path:
+        return self.path / "draw_weights.npy"
+
+    @property
+    def ratios_of_format_1(self) -> Path:
         return self.path / "density_ratios.npy"
 
     @property
@@ -50,6 +54,9 @@ class RunFolder:
         try:
             record = json.loads(self._record.read_bytes())
             newer = record["format"] > FORMAT
+            if record["format"] == 1:
+                # The length of a training that only made density_ratios.npy.
+                del record["recipe"]["ratio_steps"]
             if not newer:
                 Recipe(**record["recipe"])
         except (ValueError, KeyError, TypeError):
@@ -62,7 +69,7 @@ class RunFolder:
         """Record a new run, or check that the one here differs in its length at most."""
         if self.started:
             stored, wanted = self.read(), {**asdict(recipe), "images": data_hash}
-            had = {**stored["recipe"], "images": stored["data_hash"], "steps": recipe.steps}
+            had = {**asdict(self.recipe), "images": stored["data_hash"], "steps": recipe.steps}
             if changed := [name for name in wanted if wanted[name] != had.get(name)]:
                 raise ValueError(
                     f"{self.path} holds a run with other {', '.join(changed)}. "

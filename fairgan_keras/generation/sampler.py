@@ -12,20 +12,26 @@ from numpy.typing import NDArray
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.images.sets import to_bytes
-from fairgan_keras.networks import gans
+from fairgan_keras.networks import gans, projected
 from fairgan_keras.storage import replacing
 from fairgan_keras.training.building import building
 
-_CHUNK = 100
-NETWORKS = {
-    "small": (gans.small_generator, gans.small_discriminator),
-    "residual": (gans.residual_generator, gans.residual_discriminator),
+# Any number of devices that can share a run's batches can share this too.
+_CHUNK = 128
+GENERATORS = {
+    "small": gans.small_generator,
+    "residual": gans.residual_generator,
+    "projected": projected.smooth_generator,
 }
 
 
 @dataclass
 class Sampler:
-    """`generator` as it stood after `step` steps."""
+    """`generator` as it stood after `step` steps.
+
+    Example:
+        >>> images = Sampler.load("run").sample(100, seed=0)  # bytes: (100, side, side, 3)
+    """
 
     generator: keras.Model
     step: int = 0
@@ -33,7 +39,7 @@ class Sampler:
     @classmethod
     def untrained(cls, recipe: Recipe) -> "Sampler":
         with building(recipe.seed):
-            return cls(NETWORKS[recipe.networks][0](recipe.side, recipe.width))
+            return cls(GENERATORS[recipe.networks](recipe.side, recipe.width))
 
     @classmethod
     def load(cls, path: str | Path) -> "Sampler":

@@ -31,7 +31,7 @@ LATENT_SIZE = 128
 def residual_generator(side: int = 64, width: int = 64) -> Model:
     """The authors' G. At the defaults its blocks give 1024, 512, 256 and 128 channels."""
     noise = Input((LATENT_SIZE,), name="z")
-    x = SpectralNormalization(Dense(4 * 4 * 16 * width, kernel_initializer=_normal()))(noise)
+    x = SpectralNormalization(Dense(4 * 4 * 16 * width, kernel_initializer=normal()))(noise)
     x = Reshape((4, 4, 16 * width))(x)
     for block in range(_doublings(side)):
         channels = max(16 * width >> block, width)
@@ -52,28 +52,28 @@ def residual_discriminator(side: int = 64, width: int = 64) -> Model:
         x = _spectral_conv(channels, 3)(ReLU()(x)) + skip
         if block < _doublings(side):
             x = AveragePooling2D(2)(x)
-    return Model(images, _verdict()(ops.sum(ReLU()(x), axis=(1, 2))))
+    return Model(images, _logit()(ops.sum(ReLU()(x), axis=(1, 2))))
 
 
 def small_generator(side: int = 64, width: int = 16) -> Sequential:
     first, *others = reversed(_channels(side, width))
     layers = [
         Input((LATENT_SIZE,), name="z"),
-        Dense(4 * 4 * first, use_bias=False, kernel_initializer=_normal()),
+        Dense(4 * 4 * first, use_bias=False, kernel_initializer=normal()),
         Reshape((4, 4, first)),
         _batch_norm(),
         ReLU(),
     ]
     for channels in others:
-        layers += [_strided(Conv2DTranspose, channels, use_bias=False), _batch_norm(), ReLU()]
-    return Sequential([*layers, _strided(Conv2DTranspose, 3), Activation("tanh", dtype="float32")])
+        layers += [strided(Conv2DTranspose, channels, use_bias=False), _batch_norm(), ReLU()]
+    return Sequential([*layers, strided(Conv2DTranspose, 3), Activation("tanh", dtype="float32")])
 
 
 def small_discriminator(side: int = 64, width: int = 16) -> Sequential:
     layers = [Input((side, side, 3), name="x")]
     for channels in _channels(side, width):
-        layers += [SpectralNormalization(_strided(Conv2D, channels)), LeakyReLU(0.2)]
-    return Sequential([*layers, Flatten(), _verdict()])
+        layers += [SpectralNormalization(strided(Conv2D, channels)), LeakyReLU(0.2)]
+    return Sequential([*layers, Flatten(), _logit()])
 
 
 def _doublings(side: int) -> int:
@@ -87,21 +87,21 @@ def _channels(side: int, width: int) -> list[int]:
     return [max(8 * width >> level, 8) for level in reversed(range(_doublings(side)))]
 
 
-def _normal() -> keras.Initializer:
+def normal() -> keras.Initializer:
     return keras.initializers.RandomNormal(stddev=0.02)
 
 
-def _strided(kind: type[Layer], channels: int, **options: Any) -> Layer:
-    return kind(channels, 4, strides=2, padding="same", kernel_initializer=_normal(), **options)
+def strided(kind: type[Layer], channels: int, **options: Any) -> Layer:
+    return kind(channels, 4, strides=2, padding="same", kernel_initializer=normal(), **options)
 
 
 def _spectral_conv(channels: int, size: int) -> Layer:
-    conv = Conv2D(channels, size, padding="same", kernel_initializer=_normal())
+    conv = Conv2D(channels, size, padding="same", kernel_initializer=normal())
     return SpectralNormalization(conv)
 
 
-def _verdict() -> Layer:
-    return SpectralNormalization(Dense(1, kernel_initializer=_normal(), dtype="float32"))
+def _logit() -> Layer:
+    return SpectralNormalization(Dense(1, kernel_initializer=normal(), dtype="float32"))
 
 
 def _batch_norm() -> Layer:

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import keras
-from keras import ops
+from keras import ops, tree
 from keras.saving import deserialize_keras_object, serialize_keras_object
 
 from fairgan_keras.training import backend
@@ -29,13 +29,22 @@ class FairGAN(keras.Model):
 
     Args:
         generator: G, from a vector of noise to an image between −1 and 1.
-        discriminator: D, from an image to one number.
+        discriminator: D, from an image to a logit, or to several whose losses are averaged.
         reference_discriminator: D_ref. By default a new network of D's design.
         reference_weight: λ. Zero gives the non-fair hinge GAN, and one a GAN on the reference
             alone. A discriminator whose weight is zero is not run.
+        features: A frozen network through which D and D_ref see every image, as in Projected
+            GAN (Sauer et al., 2021). Its pass is costly, so one batch of generated images then
+            serves all three lines.
         average_decay: How slowly the average follows G. It follows faster at first.
         lecam_weight: The weight of Tseng et al.'s LeCam term in D_ref's loss.
-        augment_reference: Show D_ref augmented images only.
+        augment_reference: Show D_ref augmented images only. With `features`, D sees them too.
+
+    Example:
+        >>> gan = FairGAN(small_generator(side=32), small_discriminator(side=32))
+        >>> gan.compile(keras.optimizers.Adam(1e-3, beta_1=0.0))
+        >>> gan.fit(gan_batches(biased, reference, steps=16_000))
+        >>> images = gan(np.random.normal(size=(64, 128)))
     """
 
     def __init__(
@@ -45,6 +54,7 @@ class FairGAN(keras.Model):
         reference_discriminator: keras.Model | None = None,
         reference_weight: float = 0.9,
         *,
+        features: keras.Model | None = None,
         average_decay: float = 0.999,
         lecam_weight: float = 0.0,
         augment_reference: bool = False,
@@ -62,6 +72,7 @@ class FairGAN(keras.Model):
         self.discriminator = discriminator
         self.reference_discriminator = reference_discriminator or fresh_copy(discriminator)
         self.averaged_generator = fresh_copy(generator)
+        self.features = features
         self.reference_weight, self.average_decay = reference_weight, average_decay
         self.lecam_weight, self.augment_reference = lecam_weight, augment_reference
         # Running means of D_ref on real and on generated images, for the LeCam term.
@@ -83,54 +94,61 @@ class FairGAN(keras.Model):
             raise ValueError("Train this model with `model.fit(gan_batches(biased, reference))`.")
         if not self.built:
             self.build((None, data["noise"].shape[-1]))
-        weight = self.reference_weight
+        weight, jitter = self.reference_weight, ops.unstack(data["jitter"], axis=1)
         *for_discriminators, for_generator = ops.unstack(data["noise"], axis=1)
-        fakes = [self._generate(noise) for noise in for_discriminators]
+
+        # X̃ = G(z): new ones for each update, or with frozen features the same for all.
+        fakes = [] if self.features else [self._generate(noise) for noise in for_discriminators]
+        fake, through_generator = backend.forward_now(
+            self,
+            lambda: self._seen(self._generate(for_generator), jitter[2]),
+            self.generator.trainable_variables,
+        )
+        fakes = fakes or [fake] * len(for_discriminators)
 
         # Line 1: D maximises the hinge objective on the biased data.
         if weight < 1:
-            for real, fake in zip(ops.unstack(data["biased"], axis=1), fakes, strict=True):
-                self._train_discriminator(_pixels(real), fake)
+            for real, each in zip(ops.unstack(data["biased"], axis=1), fakes, strict=True):
+                self._train_discriminator(self._seen(_pixels(real), jitter[1]), each)
 
         # Line 2: D_ref maximises the same on the reference.
         if weight > 0:
+            size = data["reference"].shape[1]
+            real = self._seen(_pixels(data["reference"]), jitter[0])
             self._train_reference_discriminator(
-                _pixels(data["reference"]), fakes[0], data["jitter"]
+                self._seen_by_reference(real, jitter[0]),
+                self._seen_by_reference(_first(size, fakes[0]), jitter[1]),
             )
 
         # Line 3: G minimises the (1 − λ, λ) mix. The terms in X and X_ref do not depend on G.
-        def generator_loss() -> Any:
-            fake, loss = self._generate(for_generator), 0.0
+        def generator_loss(fake: Any) -> Any:
+            loss = 0.0
             if weight < 1:
                 loss -= (1 - weight) * ops.mean(self.discriminator(_rows(fake), training=False))
             if weight > 0:
-                shown = self._shown(_rows(fake), _rows(data["jitter"][:, 2]))
-                loss -= weight * ops.mean(self.reference_discriminator(shown, training=False))
-            return loss
+                seen = _rows(self._seen_by_reference(fake, jitter[2]))
+                loss -= weight * ops.mean(self.reference_discriminator(seen, training=False))
+            return _this_devices_part(loss)
 
-        self._descend("generator", generator_loss, self.generator, self.optimizer)
+        self._apply("generator", *through_generator(generator_loss), self.generator, self.optimizer)
         self._update_average()
         return {tracker.name: tracker.result() for tracker in self.trackers.values()}
 
     def _train_discriminator(self, real: Any, fake: Any) -> None:
         def loss() -> Any:
-            return hinge_loss(*_verdicts(self.discriminator, _rows(real), _rows(fake)))
+            return hinge_loss(*_logits(self.discriminator, real, fake))
 
         self._descend("discriminator", loss, self.discriminator, self.discriminator_optimizer)
 
-    def _train_reference_discriminator(self, real: Any, fake: Any, jitter: Any) -> None:
-        size = real.shape[1]
-        real = self._shown(_rows(real), _rows(jitter[:, 0, :size]))
-        fake = self._shown(_rows(fake[:, :size]), _rows(jitter[:, 1, :size]))
-
+    def _train_reference_discriminator(self, real: Any, fake: Any) -> None:
         def loss() -> Any:
-            verdicts = _verdicts(self.reference_discriminator, real, fake)
-            return hinge_loss(*verdicts) + (self._lecam(*verdicts) if self.lecam_weight else 0.0)
+            logits = _logits(self.reference_discriminator, real, fake)
+            return hinge_loss(*logits) + (self._lecam(*logits) if self.lecam_weight else 0.0)
 
         self._descend("reference", loss, self.reference_discriminator, self.reference_optimizer)
 
     def _lecam(self, on_real: Any, on_fake: Any) -> Any:
-        """Pull each kind's verdicts towards the other's running mean, to curb overfitting."""
+        """Pull each kind's logits towards the other's running mean, to curb overfitting."""
         means = ops.stop_gradient(ops.stack([ops.mean(on_real), ops.mean(on_fake)]))
         self.anchors.assign(_ANCHOR_DECAY * self.anchors + (1 - _ANCHOR_DECAY) * means)
         real_anchor, fake_anchor = ops.unstack(self.anchors.value)
@@ -140,13 +158,17 @@ class FairGAN(keras.Model):
 
     def _descend(self, name: str, loss: Any, network: keras.Model, optimizer: Any) -> None:
         def objective() -> tuple[Any, Any]:
-            value = loss()
-            # The optimiser adds up the devices' gradients.
-            return value / backend.replicas(), value
+            value = _this_devices_part(loss())
+            return value, value
 
         gradients, value = backend.gradients(self, objective, network.trainable_variables)
+        self._apply(name, gradients, value, network, optimizer)
+
+    def _apply(
+        self, name: str, gradients: list[Any], loss: Any, network: keras.Model, optimizer: Any
+    ) -> None:
         optimizer.apply(gradients, network.trainable_variables)
-        self.trackers[name].update_state(value)
+        self.trackers[name].update_state(loss * backend.replicas())
 
     def _update_average(self) -> None:
         steps = ops.cast(self.optimizer.iterations.value, "float32")
@@ -157,12 +179,22 @@ class FairGAN(keras.Model):
             average.assign(decay * average.value + (1 - decay) * now.value)
 
     def _generate(self, noise: Any) -> Any:
-        """G(z) for noise in slices, and in the same slices."""
         fake = ops.cast(self.generator(_rows(noise), training=True), "float32")
-        return ops.reshape(fake, (-1, noise.shape[1], *fake.shape[1:]))
+        return _sliced(fake, like=noise)
 
-    def _shown(self, images: Any, jitter: Any) -> Any:
-        return augment(images, jitter) if self.augment_reference else images
+    def _seen(self, images: Any, jitter: Any) -> Any:
+        """What both discriminators are given of the images."""
+        if not self.features:
+            return images
+        return _sliced(self.features(_rows(self._augmented(images, jitter))), like=images)
+
+    def _seen_by_reference(self, seen: Any, jitter: Any) -> Any:
+        return seen if self.features else self._augmented(seen, jitter)
+
+    def _augmented(self, images: Any, jitter: Any) -> Any:
+        if not self.augment_reference:
+            return images
+        return _sliced(augment(_rows(images), _rows(_first(images.shape[1], jitter))), like=images)
 
     def call(self, noise: Any) -> Any:
         return self.averaged_generator(noise, training=False)
@@ -171,8 +203,9 @@ class FairGAN(keras.Model):
         noise = keras.KerasTensor((None, noise_shape[-1]))
         images = self.generator(noise)
         self.averaged_generator(noise)
-        self.discriminator(images)
-        self.reference_discriminator(images)
+        seen = self.features(images) if self.features else images
+        self.discriminator(seen)
+        self.reference_discriminator(seen)
         self._build_optimizers()
 
     def compile(
@@ -210,7 +243,7 @@ class FairGAN(keras.Model):
         return super().non_trainable_variables + [v for each in others for v in each.variables]
 
     def get_config(self) -> dict[str, Any]:
-        networks = ("generator", "discriminator", "reference_discriminator")
+        networks = ("generator", "discriminator", "reference_discriminator", "features")
         numbers = ("reference_weight", "average_decay", "lecam_weight", "augment_reference", "name")
         return {
             **{name: serialize_keras_object(getattr(self, name)) for name in networks},
@@ -230,14 +263,27 @@ class FairGAN(keras.Model):
         self.compile(**deserialize_keras_object(config))
 
 
-def _verdicts(discriminator: keras.Model, real: Any, fake: Any) -> list[Any]:
+def _logits(discriminator: keras.Model, real: Any, fake: Any) -> list[Any]:
     """D(X) and D(X̃), in one pass."""
-    both = discriminator(ops.concatenate([real, fake]), training=True)
-    return ops.split(ops.cast(both, "float32"), 2)
+    both = tree.map_structure(lambda *pair: ops.concatenate(pair), _rows(real), _rows(fake))
+    return ops.split(ops.cast(discriminator(both, training=True), "float32"), 2)
+
+
+def _this_devices_part(loss: Any) -> Any:
+    # The optimiser adds up the devices' gradients.
+    return loss / backend.replicas()
 
 
 def _rows(slices: Any) -> Any:
-    return ops.reshape(slices, (-1, *slices.shape[2:]))
+    return tree.map_structure(lambda x: ops.reshape(x, (-1, *x.shape[2:])), slices)
+
+
+def _sliced(rows: Any, like: Any) -> Any:
+    return tree.map_structure(lambda x: ops.reshape(x, (-1, like.shape[1], *x.shape[1:])), rows)
+
+
+def _first(count: int, slices: Any) -> Any:
+    return tree.map_structure(lambda x: x[:, :count], slices)
 
 
 def _pixels(stored: Any) -> Any:

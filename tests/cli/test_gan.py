@@ -96,6 +96,21 @@ def test_a_run_is_not_continued_with_other_settings_nor_by_two_processes(folders
     assert "Another process" in capsys.readouterr().err
 
 
+def test_a_trial_of_format_1_is_not_extended_into_a_long_run(folders, tmp_path, capsys):
+    run = shutil.copytree(Path(__file__).parents[1] / "stored/format_1/run", tmp_path / "run")
+    assert main(train(folders, run, "--steps=16000")) == 1
+    assert "was set up for 3 steps" in capsys.readouterr().err
+
+
+def test_without_the_resnet_a_run_says_so_and_trains(folders, tmp_path, monkeypatch, capsys):
+    def offline(*_, **__):
+        raise ConnectionError
+
+    monkeypatch.setattr("fairgan_keras.data.pretrained.hf_hub_download", offline)
+    assert main(train(folders, tmp_path / "run", "--steps=1", "--size=32")) == 0
+    assert "weighs the images by their pixels" in capsys.readouterr().err
+
+
 def test_a_damaged_checkpoint_is_named(folders, finished, tmp_path, capsys):
     run = shutil.copytree(finished, tmp_path / "run")
     (run / "checkpoint.keras").write_bytes(b"half")

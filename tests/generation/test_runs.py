@@ -5,12 +5,15 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
+from PIL import Image
 
-from fairgan_keras.generation import memorising, recipes
-from fairgan_keras.generation.density_ratio import density_ratios
+from fairgan_keras.experiments.celeba_gan.splits import load_split
+from fairgan_keras.generation import frozen, memorising, recipes
+from fairgan_keras.generation.balancing import density_ratios
 from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.generation.sampler import Sampler
 from fairgan_keras.generation.training import train
+from fairgan_keras.networks.projected import ColourAndBrightness
 
 STORED = Path(__file__).parents[1] / "stored" / "format_1"
 NOISE = np.random.default_rng(0).integers(256, size=(200, 8, 8, 3), dtype="uint8")
@@ -22,7 +25,7 @@ def trained(path, recipe):
 
 
 def test_the_paper_preset_makes_a_few_steps(tmp_path):
-    recipe = replace(recipes.PRESETS["paper"], side=8, width=1, steps=3)
+    recipe = replace(recipes.PAPER, side=8, width=1, steps=3)
     sampler = trained(tmp_path, recipe)
     assert sampler.step == 3
     moved = (
@@ -49,14 +52,34 @@ def test_a_run_of_format_1_samples_as_it_did_and_trains_on(tmp_path):
     assert fractions == [1.0]
 
 
-def test_the_ratio_finds_the_rare_group():
-    def shades(dark, bright):
-        return np.repeat(np.uint8([40, 170]), [dark, bright])[:, None, None, None] + np.resize(
-            NOISE // 8, (dark + bright, 8, 8, 3)
-        )
+def test_a_run_on_frozen_features_resumes_as_an_unbroken_one(tmp_path, resnet_weights):
+    images = np.random.default_rng(0).integers(256, size=(30, 32, 32, 3), dtype="uint8")
+    recipe = replace(recipes.PROJECTED, side=32, width=1, batch_size=2, reference_batch_size=2)
+    samples = []
+    for name, lengths in (("whole", [2]), ("parted", [1, 2])):
+        for steps in lengths:
+            (run := RunFolder(tmp_path / name)).claim(replace(recipe, steps=steps), "noise")
+            train(run, images, images[:10], lambda _: None)
+        samples.append(Sampler.load(run.path).sample(4))
+    np.testing.assert_array_equal(*samples)
 
-    weights = density_ratios(shades(900, 100), shades(300, 300), steps=60, seed=0)
-    assert weights[900:].sum() / weights.sum() == pytest.approx(0.5, abs=0.08)
+
+def test_the_frozen_features_tell_red_discs_from_blue_and_so_balance_them(resnet_weights):
+    discs = load_split("discs", 100)
+    biased, reference = discs.biased[:600], discs.reference[:200]
+    ratios = density_ratios(biased, reference, frozen.describer(32, pretrained=True))
+    weights = ratios.weights(ratios.balancing_power)
+    blue = [x[..., 2].mean((1, 2)) > x[..., 0].mean((1, 2)) for x in (biased, reference)]
+    assert blue[0].mean() < 0.15
+    assert np.average(blue[0], weights=weights) == pytest.approx(blue[1].mean(), abs=0.03)
+
+
+def test_the_generators_colour_is_pillows_bilinear_doubling_so_it_has_no_checkerboard():
+    coarse = np.random.default_rng(0).normal(0, 0.2, (1, 8, 8, 7)).astype("float32")
+    (image,) = np.arctanh(ColourAndBrightness()(coarse))
+    redness = coarse[0, ..., 0] - coarse[0, ..., 2]
+    expected = Image.fromarray(redness).resize((16, 16), Image.Resampling.BILINEAR)
+    np.testing.assert_allclose(image[..., 0] - image[..., 2], expected, atol=1e-5)
 
 
 def test_copies_and_collapse_are_seen():

@@ -4,6 +4,7 @@ import pytest
 from scipy.optimize import linprog
 
 from fairgan_keras.networks.gans import residual_discriminator, residual_generator
+from fairgan_keras.runtime import evenly_loaded
 from fairgan_keras.training import FairGAN, gan_batches
 from fairgan_keras.training.augmentation import augment
 from fairgan_keras.training.building import building
@@ -28,6 +29,16 @@ def batches(**options):
     return gan_batches(IMAGES[:20], IMAGES[20:], latent_size=3, **{"batch_size": 8, **options})
 
 
+def ascended(kernel, real, fake):
+    """A linear discriminator after a step of 0.3 up the hinge objective."""
+    slope = (real * (real @ kernel < 1)).mean(0) - (fake * (fake @ kernel > -1)).mean(0)
+    return kernel + 0.3 * slope[:, None]
+
+
+def pixels(stored):
+    return stored.reshape(-1, 4) / 127.5 - 1
+
+
 def first_of(data):
     return data.draw(0)
 
@@ -45,20 +56,82 @@ def test_a_step_is_the_lectures_three_lines_worked_in_numpy(weight):
     data, same = (batches(steps=1, reference_batch_size=4, discriminator_steps=2) for _ in "12")
     draw = first_of(same)
 
-    def ascended(kernel, stored, fake):
-        real = stored.reshape(-1, 4) / 127.5 - 1
-        slope = (real * (real @ kernel < 1)).mean(0) - (fake * (fake @ kernel > -1)).mean(0)
-        return kernel + 0.3 * slope[:, None]
-
     for update in range(2 * (weight < 1)):
-        D = ascended(D, draw["biased"][:, update], draw["noise"][:, update].reshape(-1, 3) @ G)
+        fake = draw["noise"][:, update].reshape(-1, 3) @ G
+        D = ascended(D, pixels(draw["biased"][:, update]), fake)
     if weight > 0:
-        R = ascended(R, draw["reference"], draw["noise"][:, 0, 0] @ G)
+        R = ascended(R, pixels(draw["reference"]), draw["noise"][:, 0, 0] @ G)
     G = G + 0.1 * np.outer(draw["noise"][:, 2].mean((0, 1)), (1 - weight) * D + weight * R)
 
     model.fit(data, verbose=0)
     for found, expected in zip(kernels(model), (G, D, R), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def test_with_frozen_features_one_batch_of_fakes_serves_the_three_lines():
+    with building(seed=2):
+        features = keras.Sequential([keras.Input((2, 2, 1)), keras.layers.Dense(1, use_bias=False)])
+    model = linear_gan(reference_weight=0.7, features=features)
+    model.compile(keras.optimizers.SGD(0.1), discriminator_optimizer=keras.optimizers.SGD(0.3))
+    (G, D, R), gain = kernels(model), features.get_weights()[0].item()
+    data = batches(steps=1, reference_batch_size=4)
+    draw = first_of(data)
+    fake = gain * draw["noise"][:, -1] @ G
+    D = ascended(D, gain * pixels(draw["biased"]), fake.reshape(-1, 4))
+    R = ascended(R, gain * pixels(draw["reference"]), fake[:, 0])
+    G = G + 0.1 * gain * np.outer(draw["noise"][:, -1].mean((0, 1)), 0.3 * D + 0.7 * R)
+
+    model.fit(data, verbose=0)
+    for found, expected in zip(kernels(model), (G, D, R), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
+    assert features.get_weights()[0].item() == gain
+
+
+@pytest.mark.parametrize("done", [999, 1000])
+def test_lecams_term_starts_after_a_thousand_steps(done):
+    model = linear_gan(reference_weight=1.0, lecam_weight=0.5)
+    model.compile(keras.optimizers.SGD(0.1), discriminator_optimizer=keras.optimizers.SGD(0.3))
+    model.optimizer.iterations.assign(done)
+    model.anchors.assign([0.4, -0.2])
+    (G, _, R), data = kernels(model), batches(steps=1)
+    draw = data.draw(done)
+    real, fake = pixels(draw["reference"]), draw["noise"][:, 0].reshape(-1, 3) @ G
+    real_anchor, fake_anchor = 0.36 + 0.1 * (real @ R).mean(), -0.18 + 0.1 * (fake @ R).mean()
+    slope = 2 * real * np.maximum(real @ R - fake_anchor, 0)
+    slope -= 2 * fake * np.maximum(real_anchor - fake @ R, 0)
+    assert np.abs(slope.mean(0)).max() > 0.1
+    expected = ascended(R, real, fake) - (done == 1000) * 0.3 * 0.5 * slope.mean(0)[:, None]
+
+    model.fit(data, verbose=0)
+    np.testing.assert_allclose(kernels(model)[2], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("weight", "least", "most"), [(0.0, 0.0, 0.2), (0.9, 0.4, 0.6)])
+def test_the_reference_rebalances_what_is_generated(weight, least, most):
+    def dots(dark, bright):
+        shades = np.repeat([60, 195], [dark, bright]) + np.resize(np.arange(-20, 21), dark + bright)
+        return shades.astype("uint8").reshape(-1, 1, 1, 1)
+
+    def network(shape, *layers):
+        return keras.Sequential([keras.Input(shape), keras.layers.Flatten(), *layers])
+
+    Dense = keras.layers.Dense
+    with building(seed=0):
+        generator = network((3,), Dense(32, "relu"), Dense(1), keras.layers.Reshape((1, 1, 1)))
+        discriminator = network((1, 1, 1), Dense(32, "relu"), Dense(32, "relu"), Dense(1))
+        model = FairGAN(generator, discriminator, reference_weight=weight)
+    rates = (keras.optimizers.Adam(rate, 0.0, 0.99) for rate in (1e-3, 1e-2))
+    model.compile(next(rates), discriminator_optimizer=next(rates), steps_per_execution=100)
+    data = gan_batches(dots(900, 100), dots(50, 50), steps=1500, batch_size=64, latent_size=3)
+    model.fit(data, verbose=0)
+    shades = np.asarray(model(np.random.default_rng(0).normal(size=(2000, 3))))
+    assert np.mean(np.abs(shades) > 0.25) > 0.8
+    assert least <= np.mean(shades > 0) <= most
+
+
+@pytest.mark.parametrize(("devices", "used"), [(1, 0), (2, 2), (3, 2), (5, 4), (7, 4), (8, 8)])
+def test_a_batch_is_shared_among_as_many_devices_as_divide_it(devices, used):
+    assert len(evenly_loaded(list(range(devices)), slices=8)) == used
 
 
 @pytest.mark.parametrize("weight", [0.2, 0.9])

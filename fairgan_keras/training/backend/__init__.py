@@ -4,6 +4,9 @@
     Decorates a `train_step(self, data)` that assigns to variables.
 `gradients(model, objective, variables)`
     Differentiates `objective() -> (loss, extras)`, and returns `(gradients, extras)`.
+`forward_now(model, forward, variables)`
+    Returns `forward()` and a function `backward(loss)`. That gives the gradients and the value
+    of `loss(forward())` without a second pass, so other networks can be updated in between.
 `repeat(model, count, body)`
     Runs `body(index)` as a loop inside the compiled step.
 `replicas()`
@@ -19,10 +22,9 @@
     The same from a `draw(step)` in NumPy, where `step` is the optimiser's count.
 `prepare_to_fit(model, data)`
     Does what must come before `fit`, so that a stream's first batch goes to the first step.
-`on_all_accelerators()`
-    A context in which a model that is made and fitted shares each batch among the GPUs.
-`held_on_accelerator(images)`
-    The images as one tensor on the GPU where batches can be drawn there, and otherwise as given.
+`on_accelerators(slices)`
+    A context in which a model that is made and fitted shares each batch among the GPUs: among
+    as many of them as can each take the same number of the batch's slices.
 """
 
 import keras
@@ -39,6 +41,7 @@ else:
 
 train_step = _seam.train_step
 gradients = _seam.gradients
+forward_now = _seam.forward_now
 repeat = _seam.repeat
 replicas = _seam.replicas
 integers = _seam.integers
@@ -46,5 +49,4 @@ stream = _seam.stream
 take_rows = _seam.take_rows
 host_stream = _seam.host_stream
 prepare_to_fit = _seam.prepare_to_fit
-on_all_accelerators = _seam.on_all_accelerators
-held_on_accelerator = _seam.held_on_accelerator
+on_accelerators = _seam.on_accelerators

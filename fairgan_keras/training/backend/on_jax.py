@@ -13,6 +13,8 @@ from typing import Any
 import jax
 import keras
 
+from fairgan_keras.runtime import evenly_loaded
+
 
 def train_step(step: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(step)
@@ -27,15 +29,25 @@ def train_step(step: Callable[..., Any]) -> Callable[..., Any]:
 def gradients(
     model: keras.Model, objective: Callable[[], tuple[Any, Any]], variables: list[keras.Variable]
 ) -> tuple[list[Any], Any]:
-    def loss_of(weights: list[Any]) -> tuple[Any, Any]:
-        replaced = dict(zip(map(id, variables), weights, strict=True))
-        values = [replaced.get(id(variable), variable.value) for variable in _state(model)]
-        (loss, extras), values = _run(model, values, objective)
-        return loss, (extras, values)
-
-    result, (extras, values) = jax.grad(loss_of, has_aux=True)([v.value for v in variables])
+    pure = _of_weights(model, objective, variables)
+    result, (extras, values) = jax.grad(pure, has_aux=True)([v.value for v in variables])
     _assign(model, values)
     return result, extras
+
+
+def forward_now(
+    model: keras.Model, forward: Callable[[], Any], variables: list[keras.Variable]
+) -> tuple[Any, Callable[[Callable[[Any], Any]], tuple[list[Any], Any]]]:
+    pure = _of_weights(model, lambda: (forward(), ()), variables)
+    outputs, pull_back, (_, values) = jax.vjp(pure, [v.value for v in variables], has_aux=True)
+    _assign(model, values)
+
+    def backward(loss: Callable[[Any], Any]) -> tuple[list[Any], Any]:
+        now = [variable.value for variable in _state(model)]
+        value, slopes = jax.value_and_grad(lambda x: _run(model, now, lambda: loss(x))[0])(outputs)
+        return pull_back(slopes)[0], value
+
+    return outputs, backward
 
 
 def repeat(model: keras.Model, count: int, body: Callable[[Any], None]) -> None:
@@ -75,13 +87,10 @@ def prepare_to_fit(model: keras.Model, data: Any) -> None:
         model.compute_metrics(x, y, prediction, sample_weight)
 
 
-def on_all_accelerators() -> AbstractContextManager[Any]:
-    several = jax.default_backend() != "cpu" and jax.device_count() > 1
-    return keras.distribution.DataParallel().scope() if several else nullcontext()
-
-
-def held_on_accelerator(images: Any) -> Any:
-    return images if jax.default_backend() == "cpu" else jax.device_put(images[:])
+def on_accelerators(slices: int) -> AbstractContextManager[Any]:
+    devices = jax.devices() if jax.default_backend() != "cpu" else []
+    devices = evenly_loaded([f"{each.platform}:{each.id}" for each in devices], slices)
+    return keras.distribution.DataParallel(devices=devices).scope() if devices else nullcontext()
 
 
 class _Stream(keras.utils.PyDataset):
@@ -105,6 +114,20 @@ def _state(model: keras.Model) -> list[keras.Variable]:
         *model.optimizer.variables,
         *model.metrics_variables,
     ]
+
+
+def _of_weights(
+    model: keras.Model, code: Callable[[], tuple[Any, Any]], variables: list[keras.Variable]
+) -> Callable[[list[Any]], tuple[Any, Any]]:
+    """`code` as a function of these variables' values. The new state joins its second result."""
+
+    def pure(weights: list[Any]) -> tuple[Any, Any]:
+        replaced = dict(zip(map(id, variables), weights, strict=True))
+        values = [replaced.get(id(variable), variable.value) for variable in _state(model)]
+        (result, extras), values = _run(model, values, code)
+        return result, (extras, values)
+
+    return pure
 
 
 def _run(model: keras.Model, values: list[Any], code: Callable[[], Any]) -> tuple[Any, list[Any]]:

@@ -8,6 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from fairgan_keras.runtime import evenly_loaded
+
 _MOST_BYTES_COPIED = 100 * 10**6
 
 
@@ -24,6 +26,22 @@ def gradients(
         tape.watch(sources)
         loss, extras = objective()
     return tape.gradient(loss, sources, unconnected_gradients="zero"), extras
+
+
+def forward_now(
+    model: keras.Model, forward: Callable[[], Any], variables: list[keras.Variable]
+) -> tuple[Any, Callable[[Callable[[Any], Any]], tuple[list[Any], Any]]]:
+    sources = [variable.value for variable in variables]
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(sources)
+        outputs = forward()
+
+    def backward(loss: Callable[[Any], Any]) -> tuple[list[Any], Any]:
+        with tape:
+            value = loss(outputs)
+        return tape.gradient(value, sources, unconnected_gradients="zero"), value
+
+    return outputs, backward
 
 
 def repeat(model: keras.Model, count: int, body: Callable[[Any], None]) -> None:
@@ -100,11 +118,6 @@ def prepare_to_fit(model: keras.Model, data: Any) -> None:
     """Keras builds what is missing while it traces the first step, and takes no batch for it."""
 
 
-def on_all_accelerators() -> AbstractContextManager[Any]:
-    several = len(tf.config.list_logical_devices("GPU")) > 1
-    return tf.distribute.MirroredStrategy().scope() if several else nullcontext()
-
-
-def held_on_accelerator(images: Any) -> Any:
-    # tf.data makes its batches on the host, wherever the images lie.
-    return images
+def on_accelerators(slices: int) -> AbstractContextManager[Any]:
+    devices = evenly_loaded(tf.config.list_logical_devices("GPU"), slices)
+    return tf.distribute.MirroredStrategy(devices).scope() if devices else nullcontext()

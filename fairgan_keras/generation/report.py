@@ -21,6 +21,9 @@ def as_text(scores: Scores, groups: list[str]) -> pd.DataFrame:
         )
         for name, label in against.items()
     ]
+    kid = [1000 * scores[name] for name in ("kid_balanced", "kid_balanced_std")]
+    note = "0 for real images, at any count"
+    rows.append(("KID against the reference, × 1,000", number(kid[0], ".1f", kid[1]), note))
     if groups:
         reach = (
             f"95% interval {scores['fd_corrected_low']:.3f} to {scores['fd_corrected_high']:.3f}"

@@ -1,1 +1,0 @@
-"""The fits behind the tables and figures. Workers import these, and with them TensorFlow."""
