@@ -45,7 +45,7 @@ class Groups:
         people = self.people[:-1]
         self.unnamed = np.array([_is_unnamed(name) for name in groups.names], bool)
         self.shown = people >= max(rules.withhold_under, 1)
-        self.large = self.shown & (people >= rules.min_rows) & ~self.unnamed
+        self.large = self.shown & (people >= rules.min_rows) & (rules.stored | ~self.unnamed)
         # A table with too few groups to show would else have no gap at all.
         tiny_table = self.shown.sum() < 2 and people.max(initial=0) < MIN_ROWS
         counted = people > 1 if tiny_table and not rules.stored else self.shown
