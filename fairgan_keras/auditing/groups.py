@@ -40,7 +40,7 @@ class Groups:
         self.width = len(self.names) + 1
         self.codes = np.where(groups.codes < 0, len(self.names), groups.codes)
         self.rows = design.count(self.codes, self.width)
-        self.unknown_rows = self.rows[-1]
+        self.unknown_rows, self.left_out_rows = self.rows[-1], 0
         self.people = self.people_in(self.codes, self.width)
         people = self.people[:-1]
         self.unnamed = np.array([_is_unnamed(name) for name in groups.names], bool)
@@ -82,6 +82,7 @@ class Groups:
     def without(self, rows: Mask) -> "Groups":
         kept = Categories(np.where(rows, len(self.names), self.codes), self._labels)
         fewer = Groups(kept, self.design, self.rules)
+        fewer.left_out_rows = fewer.unknown_rows - self.unknown_rows
         fewer.unknown_rows = self.unknown_rows
         return fewer
 
@@ -95,6 +96,7 @@ class Groups:
             "groups": self.names,
             "group_rows": self.rows[:-1],
             "unknown_rows": self.unknown_rows,
+            "left_out_rows": self.left_out_rows,
             "withheld": ~self.shown,
             "counted": self.counted,
             "large_enough": self.large,

@@ -90,6 +90,7 @@ def table_of(figures: Figures, outcome: str | None, min_share: float | None) -> 
         "excluded": ~included,
         "why_excluded": reasons,
         "unknown_rows": figures["unknown_rows"],
+        "left_out_rows": figures.get("left_out_rows", 0),
     }
     return pd.DataFrame(table)
 

@@ -1,6 +1,5 @@
 """From rows that are checked and numbered to an audit's figures."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -144,21 +143,12 @@ def figures_of(
 
 
 def _guarded(part: Groups, whole: Groups | None, parts: list[Groups]) -> Groups:
-    """A model file leaves out the rows that a subtraction would show. A report must count all."""
+    """Leave out the few rows whose withheld results this table less another would show."""
     others = [
         each for each in (whole, *parts) if each and each is not part and not each.shown.all()
     ]
     exposed = np.any([part.exposed_by(each, each is whole) for each in others], axis=0)
-    if not exposed.any():
-        return part
-    if part.rules.stored:
-        return part.without(exposed)
-    warnings.warn(
-        "The results of a withheld group can be worked out by subtracting one table from "
-        "another. Before you hand the audit on, merge that group with another.",
-        stacklevel=6,
-    )
-    return part
+    return part.without(exposed) if exposed.any() else part
 
 
 def _worst(parts: list[Figures]) -> Figures:

@@ -195,6 +195,11 @@ def _about_the_table(table: pd.DataFrame, figures: Figures) -> str:
     if figures["unknown_rows"]:
         share = percent(figures["unknown_rows"] / figures["rows"])
         said.append(f"Group unknown, and not listed: {figures['unknown_rows']:,} rows ({share}).")
+    if left_out := figures.get("left_out_rows"):
+        said.append(
+            f"Left out, since subtracting another table would show their withheld results: "
+            f"{left_out:,} of the rows."
+        )
     if (table["excluded"] & np.array(figures["large_enough"])).any():
         said.append("The summary also weighs the groups that are left out here for their share.")
     if figures.get("weighted"):

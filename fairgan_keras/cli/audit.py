@@ -1,6 +1,5 @@
 """`fairgan-keras audit`: any model's predictions, judged."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -99,24 +98,21 @@ def audit(
         labels = {"y_pred": prediction, "y_true": target, "baseline": baseline}
         rows = audit_rows.read(file, fairness, labels, score)
         outcomes = [each for each in (rows.y_pred, rows.y_true, rows.baseline) if each is not None]
-        with warnings.catch_warnings(record=True) as cautions:
-            found = audit_columns(
-                rows,
-                Rules(withhold_under=withhold_under),
-                pos_label=columns.label_named(fairness.favourable, *outcomes),
-                missing_group=fairness.missing,
-                intersect=not fairness.each_attribute,
-                reference=chosen,
-                min_share=min_share,
-                outcome_name=outcome_name,
-            ).described(facts)
+        found = audit_columns(
+            rows,
+            Rules(withhold_under=withhold_under),
+            pos_label=columns.label_named(fairness.favourable, *outcomes),
+            missing_group=fairness.missing,
+            intersect=not fairness.each_attribute,
+            reference=chosen,
+            min_share=min_share,
+            outcome_name=outcome_name,
+        ).described(facts)
         if report:
             found.save_html(report)
         if impact_table:
             found.save_table(impact_table)
     print(found.to_json() if json else found)
-    for caution in dict.fromkeys(str(each.message) for each in cautions):
-        say(caution)
     if max_gap is None:
         return 0
     if hidden := _withheld(found):

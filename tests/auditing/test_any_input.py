@@ -56,7 +56,7 @@ def intervals(value):
             yield from intervals(item)
 
 
-@pytest.mark.filterwarnings("ignore:The results of a withheld", "error::RuntimeWarning")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_audit_has_ordered_intervals_and_can_be_shown():
     for seed in range(40):
         found = random_audit(seed)

@@ -61,12 +61,19 @@ def test_one_persons_many_rows_are_withheld():
     assert found["withheld"] == [False, False, True]
 
 
-def test_a_result_that_subtraction_shows_is_warned_of():
+def test_no_subtraction_of_tables_shows_a_withheld_result():
     groups = pd.DataFrame(
         {"race": ["a"] * 100 + ["b"] * 51, "sex": ["f", "m"] * 50 + ["f"] * 50 + ["m"]}
     )
-    with pytest.warns(UserWarning, match="subtracting"):
-        audit(np.arange(151) % 3 == 0, sensitive_features=groups)
+    reports = [
+        audit(np.r_[np.arange(150) % 3 == 0, his], sensitive_features=groups, pos_label=True)
+        for his in (False, True)
+    ]
+    denied, selected = (report.impact_table() for report in reports)
+    pd.testing.assert_frame_equal(denied, selected)
+    race = selected[selected["attribute"] == "race"]
+    assert (race["rows"].tolist(), race["left_out_rows"].tolist()) == ([100, 50], [1, 1])
+    assert "would show their withheld results: 1 of the rows" in " ".join(str(reports[0]).split())
 
 
 @pytest.mark.parametrize("intersect", [True, False])
