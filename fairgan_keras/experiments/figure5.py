@@ -78,6 +78,7 @@ def plot(table: pd.DataFrame, path: Path) -> None:
             gap_axes[0].set_ylim(bottom=0)
             _trade_off(panels[2], rows)
             panels[2].set_title(f"{name}: the trade-off")
+        grid[0, 2].legend(loc="lower right", bbox_to_anchor=(1, 0.06))
         figure.legend(
             handles=[
                 Line2D([], [], color="k", marker="o", ms=4, label="accuracy (left axis)"),
@@ -139,7 +140,6 @@ def _trade_off(axes: Axes, rows: pd.DataFrame) -> None:
             axes.axhline(accuracy, color=GREY, linestyle=":", label="constant predictor")
     axes.set(xlabel="DI", ylabel="Accuracy (%)", xlim=(0, None))
     axes.grid()
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.06))
 
 
 if __name__ == "__main__":

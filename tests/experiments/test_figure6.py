@@ -54,7 +54,7 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert pd.isna(fair["shortcuts"])
     Image.open(tmp_path / "figure6_as_printed.png").verify()
     saved = capsys.readouterr().out.split("The auto-encoder is ")[1].strip()
-    assert keras.saving.load_model(saved)(few[1].painted(0)[:1]).shape == (1, 28, 28, 3)
+    assert keras.saving.load_model(saved)(few[1].painted(0)[:2]).shape == (2, 28, 28, 3)
 
 
 def test_the_penalty_removes_the_colour_and_keeps_the_garment(monkeypatch):

@@ -63,7 +63,7 @@ class EstimatorFit(Fit):
     max_gap: float | None
 
     def perform(self) -> Result:
-        from fairgan_keras.estimators import FairClassifier, FairnessWarning
+        from fairgan_keras import FairClassifier, FairnessWarning, UnfamiliarRowsWarning
         from fairgan_keras.training.resuming import Progress
 
         train, held_out = split(self.dataset, self.repeat, "raw")
@@ -73,14 +73,16 @@ class EstimatorFit(Fit):
         with warnings.catch_warnings():
             # The table shows the gap that was reached.
             warnings.simplefilter("ignore", FairnessWarning)
+            # A random split leaves the odd rare category among the test rows alone.
+            warnings.simplefilter("ignore", UnfamiliarRowsWarning)
             model.fit(
                 train.X, train.y, sensitive_features=train.s, callbacks=[Progress(self.report)]
             )
-        return score(held_out, *model.predict_with_scores(held_out.X))
+            return score(held_out, *model.predict_with_scores(held_out.X))
 
     @property
     def seconds(self) -> float:
-        return 130 if self.dataset.startswith("celeba") else 2
+        return 270 if self.dataset.startswith("celeba") else 3
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,8 @@ ACC is in percent, with its standard deviation over the repeats in brackets. The
 DI_Y and EMD_Y, each summed over the two labels. A Wasserstein row is *matched* if it is at most
 1 point of accuracy below the paper's, and at most 0.03 above it in DI and in EMD. A *collapsed* row
 gives nearly everyone the same decision, and is fair for that reason alone. *Ours* is in neither
-paper: it is `FairClassifier` at its defaults, with its own encoding and network. CelebA's rows
-*as printed* train the whole network, and the others only its dense layers. *Made with* is the
-release, the backend and the device.
+paper: it is `FairClassifier` at its defaults, with its own encoding and network. A *frozen* row
+trains only the dense layers. *Made with* is the release, the backend and the device.
 """
 
 
