@@ -15,7 +15,7 @@ from fairgan_keras.generation.sampler import Sampler
 from fairgan_keras.generation.training import train
 from fairgan_keras.networks.projected import ColourAndBrightness
 
-STORED = Path(__file__).parents[1] / "stored" / "format_1"
+STORED = Path(__file__).parents[1] / "stored"
 NOISE = np.random.default_rng(0).integers(256, size=(200, 8, 8, 3), dtype="uint8")
 
 
@@ -42,9 +42,10 @@ def test_a_diverged_run_says_so_and_leaves_no_generator(tmp_path):
     assert not RunFolder(tmp_path).generator.exists()
 
 
-def test_a_run_of_format_1_samples_as_it_did_and_trains_on(tmp_path):
-    run = RunFolder(shutil.copytree(STORED / "run", tmp_path / "run"))
-    expected = np.load(STORED / "samples.npy").astype(int)
+@pytest.mark.parametrize("version", ["format_1", "format_2"])
+def test_a_stored_run_samples_as_it_did_and_trains_on(version, tmp_path):
+    run = RunFolder(shutil.copytree(STORED / version / "run", tmp_path / "run"))
+    expected = np.load(STORED / version / "samples.npy").astype(int)
     np.testing.assert_allclose(Sampler.load(run.path).sample(2), expected, atol=1)
     fractions = []
     run.claim(replace(run.recipe, steps=4), "noise")
