@@ -78,6 +78,10 @@ class Members(Model):
             logits + offsets[0][:, None, None] if offsets else logits
         )
 
+    def compute_output_shape(self, input_shape: Any) -> tuple[Any, ...]:
+        # Keras would otherwise trace `call` to find it.
+        return None, self.shape[0] + 1, self.shape[2]
+
     def arrays(self) -> list[NDArray[np.float64]]:
         """Both layers' kernels and biases, the first as it applies to the table's bytes."""
         kernel, bias, last, biases = (weight.astype(np.float64) for weight in self.get_weights())

@@ -43,9 +43,10 @@ def test_the_limit_holds_where_the_groups_could_be_memorised(own_network):
     assert evidence.rows == pytest.approx(1000 if own_network else 5000, abs=4)
     X, y, s = memorable(40_000, seed=1)
     found = gap(decisions := model.predict(X), s)
-    # The limit and 1.5 standard errors of the steering rows.
-    assert found < 0.05 + 1.5 * (0.25 / 0.21 / evidence.rows) ** 0.5
-    assert evidence.gap.low <= found <= evidence.gap.high
+    # A steering split has few rows, and is allowed 1.5 of their standard errors.
+    assert found < 0.05 + own_network * 1.5 * (0.25 / 0.21 / evidence.rows) ** 0.5
+    # One sample in twenty misses its 95% interval, so this one is held to the 99% interval.
+    assert found < evidence.gap.value + 2.58 / 1.96 * (evidence.gap.high - evidence.gap.value)
     # A constant answer would be right for half of them.
     assert np.mean(decisions == y) > (0.6 if own_network else 0.7)
 
@@ -205,3 +206,12 @@ def test_the_interval_is_raised_where_several_gaps_were_steered(loans):
     # Four gaps: 2.50 standard errors in place of 1.96, for two groups of 1,200 near a half.
     raised = evidence.gap.high - evidence.audit.gap().high
     assert raised == pytest.approx((2.50 - 1.96) * (2 * 0.25 / 1200) ** 0.5, rel=0.06)
+
+
+def test_rows_without_a_group_count_in_the_gap_when_they_form_one(loans):
+    X, merit, s = loans(3000, groups=("a", "b"))
+    s = s.mask(X["income"] > 1.5)
+    model = FairClassifier(max_gap=0.95, missing_group="group", steps=60)
+    evidence = model.fit(X, merit > 0, sensitive_features=s).evidence_
+    found = gap(model.evidence_predictions_["prediction"], s.fillna("none"))
+    assert (evidence.gap.value, evidence.verdict) == (pytest.approx(found), "met")
