@@ -148,9 +148,9 @@ def _panels(
         legend: dict[str, Any] = {}
         for place, (task, rows) in enumerate(results, 1):
             axes = figure.add_subplot(lines, columns, place)
+            axes.locator_params(nbins=5)
             draw(axes, rows)
             axes.set_title(_title(task).replace(" rows, ", " rows,\n"), size=9)
-            axes.locator_params(nbins=5)
             axes.grid()
             legend |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
         figure.suptitle(caption, size=10)
@@ -170,13 +170,16 @@ def _trade_off(axes: Axes, rows: pd.DataFrame) -> None:
     # A collapsed fit would squeeze all the others into a line.
     best, poor = rows["acc"].max(), rows["acc"].quantile(0.25)
     lowest = max(rows["acc"].min() - 0.3, poor - max(best - poor, 1))
-    axes.set(xlabel="Gap", xlim=(0, None), ylabel="Accuracy (%)", ylim=(lowest, best + 0.3))
+    axes.set(xlabel="Gap", xlim=(0, max(1.05 * rows["gap_large_groups"].max(), 0.1)))
+    axes.set(ylabel="Accuracy (%)", ylim=(lowest, best + 0.3))
 
 
 def _asked_and_obtained(axes: Axes, rows: pd.DataFrame) -> None:
     rows, ends = _limited(rows), np.array([0, 0.11])
+    error = next(_curves(rows))[1]["gap_se"].mean() if len(rows) else 0
     axes.plot(ends, ends, color="black", lw=0.8)
-    axes.fill_between(ends, ends, ends + 1.5 * rows["gap_se"].mean(), color=GREY, alpha=0.12, lw=0)
+    axes.fill_between(ends, ends, ends + 1.5 * error, color=GREY, alpha=0.12, lw=0)
     for method, curve in _curves(rows):
         _draw(axes, method, curve["limit"], curve["gap"])
+    axes.set_xticks([0, 0.02, 0.04, 0.1])
     axes.set(xlabel="Gap asked for", xlim=ends, ylabel="Gap obtained", ylim=(0, None))
