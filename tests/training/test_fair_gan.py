@@ -115,16 +115,17 @@ def test_the_reference_rebalances_what_is_generated(weight, least, most):
     def network(shape, *layers):
         return keras.Sequential([keras.Input(shape), keras.layers.Flatten(), *layers])
 
-    Dense = keras.layers.Dense
+    # G starts with both shades, 31% bright: in one dimension, it could not reach a missing one.
+    layers, Constant = keras.layers, keras.initializers.Constant
+    switch = layers.Dense(1, "tanh", True, Constant(4.0), Constant(-2.0))
     with building(seed=0):
-        generator = network((3,), Dense(32, "relu"), Dense(1), keras.layers.Reshape((1, 1, 1)))
-        discriminator = network((1, 1, 1), Dense(32, "relu"), Dense(32, "relu"), Dense(1))
+        generator = network((1,), switch, layers.Rescaling(0.55), layers.Reshape((1, 1, 1)))
+        discriminator = network((1, 1, 1), layers.Dense(32, "relu"), layers.Dense(1))
         model = FairGAN(generator, discriminator, reference_weight=weight)
-    rates = (keras.optimizers.Adam(rate, 0.0, 0.99) for rate in (1e-3, 1e-2))
-    model.compile(next(rates), discriminator_optimizer=next(rates), steps_per_execution=100)
-    data = gan_batches(dots(900, 100), dots(50, 50), steps=1500, batch_size=64, latent_size=3)
+    model.compile(keras.optimizers.Adam(1e-2, 0.0, 0.99), steps_per_execution=100)
+    data = gan_batches(dots(900, 100), dots(50, 50), steps=1000, batch_size=64, latent_size=1)
     model.fit(data, verbose=0)
-    shades = np.asarray(model(np.random.default_rng(0).normal(size=(2000, 3))))
+    shades = np.asarray(model(np.random.default_rng(0).normal(size=(2000, 1))))
     assert np.mean(np.abs(shades) > 0.25) > 0.8
     assert least <= np.mean(shades > 0) <= most
 
