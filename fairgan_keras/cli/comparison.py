@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairgan_keras import validation
 from fairgan_keras.auditing import Section
-from fairgan_keras.auditing.findings import as_json
+from fairgan_keras.auditing.figures import as_json
 from fairgan_keras.auditing.proxies import proxies
 from fairgan_keras.auditing.text import interval
 from fairgan_keras.cli.task import Task

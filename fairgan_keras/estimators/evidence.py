@@ -8,7 +8,8 @@ import pandas as pd
 from scipy.special import ndtri
 
 from fairgan_keras.auditing import Audit
-from fairgan_keras.auditing.findings import MET, MISSED, UNDECIDED, as_json, verdict_on
+from fairgan_keras.auditing.figures import as_json
+from fairgan_keras.auditing.findings import MET, MISSED, UNDECIDED, verdict_on
 from fairgan_keras.auditing.text import interval
 from fairgan_keras.metrics.gaps import Interval
 

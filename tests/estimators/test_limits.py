@@ -62,6 +62,7 @@ def test_a_dozen_people_neither_set_the_headline_nor_bend_the_model(loans):
     assert evidence.small_groups == ["few"]
     assert evidence.gap.value < 0.06 < 0.3 < evidence.audit.gap().value
     assert (evidence.verdict, evidence.measurable_verdict) == ("too few rows to tell", "met")
+    assert evidence.measurable_gap.high <= evidence.max_gap
     assert "“few”" in str(evidence)
 
 
@@ -215,3 +216,10 @@ def test_rows_without_a_group_count_in_the_gap_when_they_form_one(loans):
     evidence = model.fit(X, merit > 0, sensitive_features=s).evidence_
     found = gap(model.evidence_predictions_["prediction"], s.fillna("none"))
     assert (evidence.gap.value, evidence.verdict) == (pytest.approx(found), "met")
+
+
+def test_unseen_categories_counts_the_rows_with_a_new_one():
+    towns = pd.DataFrame({"town": ["north", "south"] * 50})
+    model = FairClassifier(max_gap=None, steps=5).fit(towns, towns["town"] == "north")
+    new = pd.DataFrame({"town": ["north", "east", "west"]})
+    assert model.unseen_categories(new) == {"town": 2}
