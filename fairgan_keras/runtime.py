@@ -19,10 +19,14 @@ Device = TypeVar("Device")
 _IMPORTING = threading.Lock()
 
 
-def start_backend(threads: int) -> None:
-    """Set the switches that TensorFlow reads on import, and import it. The user's values win."""
+def start_backend(threads: int, shared: bool = False) -> None:
+    """Set the switches that TensorFlow reads on import, and import it. The user's values win.
+
+    Work that can be `shared` joins the other processes that Keras' variables name, if any.
+    """
+    joining = shared and "KERAS_DISTRIBUTION_JOB_ADDRESSES" in os.environ
     switches = {
-        "KERAS_BACKEND": "tensorflow",
+        "KERAS_BACKEND": "jax" if joining else "tensorflow",
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "TF_NUM_INTRAOP_THREADS": str(threads),
         # A layer's two gradients are independent, and small layers cannot each fill the cores.
@@ -37,8 +41,25 @@ def start_backend(threads: int) -> None:
     for name, value in switches.items():
         os.environ.setdefault(name, value)
 
+    if joining:
+        _join_processes()
     import_backend_quietly()
     logging.getLogger("tensorflow").addFilter(_is_not_about_retracing)
+
+
+def is_first_process() -> bool:
+    """Of several that share a run, the one that writes it. A lone process is the first."""
+    return int(os.environ.get("KERAS_DISTRIBUTION_PROCESS_ID", 0)) == 0
+
+
+def _join_processes() -> None:
+    with _native_logs_muted():
+        import keras
+
+    if keras.backend.backend() != "jax":
+        raise ValueError("Several processes can share a run only with KERAS_BACKEND=jax.")
+    # JAX allows this only before its first operation.
+    keras.distribution.initialize()
 
 
 def print_utf8() -> None:

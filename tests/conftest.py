@@ -1,4 +1,8 @@
 import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -47,3 +51,33 @@ def inception_weights():
 @pytest.fixture(scope="session")
 def resnet_weights():
     return weights_or_skip(RESNET)
+
+
+@pytest.fixture
+def run_together():
+    """Run Python with each list of arguments at once, as the processes of one JAX distribution."""
+
+    def run(*arguments):
+        with socket.create_server(("127.0.0.1", 0)) as unused:
+            address = f"127.0.0.1:{unused.getsockname()[1]}"
+        alone = {"KERAS_BACKEND": "jax", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+        alone |= {**os.environ, **alone, "PYTHONPATH": str(Path(__file__).parents[1])}
+
+        def one(number):
+            joining = {"JOB_ADDRESSES": address, "NUM_PROCESSES": len(arguments)}
+            joining |= {"PROCESS_ID": number}
+            names = {f"KERAS_DISTRIBUTION_{name}": str(value) for name, value in joining.items()}
+            return subprocess.run(
+                [sys.executable, *arguments[number]],
+                env=alone | names if len(arguments) > 1 else alone,
+                capture_output=True,
+                text=True,
+                timeout=200,
+            )
+
+        with ThreadPoolExecutor(len(arguments)) as pool:
+            finished = list(pool.map(one, range(len(arguments))))
+        assert not any(x.returncode for x in finished), "\n".join(x.stderr for x in finished)
+        return finished
+
+    return run

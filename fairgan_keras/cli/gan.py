@@ -1,11 +1,13 @@
 """`fairgan-keras gan train`, `sample` and `evaluate`. `gan_runs` does their work."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
 from fairgan_keras.cli import outputs
 from fairgan_keras.cli.options import SEED, Overwrite
 from fairgan_keras.command_line import Argument, Menu, Option, number
+from fairgan_keras.runtime import is_first_process
 
 Run = Annotated[Path, Argument("RUN")]
 Moved = Annotated[Path | None, Option("if the folder has moved", "DIR")]
@@ -28,7 +30,7 @@ def train(
     seed: Annotated[int | None, SEED] = None,
 ) -> int:
     """Train a run, or carry one on."""
-    with outputs.reserved_folder(out):
+    with outputs.reserved_folder(out) if is_first_process() else nullcontext():
         from fairgan_keras.cli import gan_runs
 
         chosen = gan_runs.Choices(steps, size, method, reference_weight, seed)

@@ -22,7 +22,13 @@ from fairgan_keras.images.folders import ImageFolder
 from fairgan_keras.images.sets import Images, fingerprint, some_of
 from fairgan_keras.reports.progress import watching
 from fairgan_keras.reports.result_tables import printable, show
-from fairgan_keras.runtime import convolution_precision, device_name, has_gpu, start_backend
+from fairgan_keras.runtime import (
+    convolution_precision,
+    device_name,
+    has_gpu,
+    is_first_process,
+    start_backend,
+)
 from fairgan_keras.storage import replacing, write_text
 
 FEWEST_IMAGES = 10
@@ -55,9 +61,13 @@ def train(images: Path, balanced: Path, out: Path, options: Choices) -> int:
             raise ValueError(
                 f"{folder.path} holds {len(folder.files)} images, and needs {FEWEST_IMAGES}."
             )
-    start_backend(joblib.cpu_count())
+    start_backend(joblib.cpu_count(), shared=True)
     from fairgan_keras.generation import memorising
+    from fairgan_keras.training import backend
 
+    if not is_first_process():
+        backend.wait_for_others()
+        return _help_to_train(run, folders)
     recipe = _recipe(run, options, *folders)
     biased, reference = (folder.decoded(recipe.side) for folder in folders)
     out.mkdir(parents=True, exist_ok=True)
@@ -69,6 +79,7 @@ def train(images: Path, balanced: Path, out: Path, options: Choices) -> int:
                 )
             sources = {"images": str(folders[0].path), "reference": str(folders[1].path)}
             run.claim(recipe, fingerprint(biased, reference), **sources)
+            backend.wait_for_others()
             sampler = _train_watched(run, biased, reference)
     except Timeout:
         raise OSError(f"Another process is training {run.path}.") from None
@@ -78,6 +89,15 @@ def train(images: Path, balanced: Path, out: Path, options: Choices) -> int:
         say(report.collapse(variety))
         # A run of a few steps has not begun to vary, and has not failed.
         return FAILED_RUN if sampler.step >= 1000 else 0
+    return 0
+
+
+def _help_to_train(run: RunFolder, folders: list[ImageFolder]) -> int:
+    """Take a share of each batch, in the run that the first process has recorded."""
+    biased, reference = (folder.decoded(run.recipe.side) for folder in folders)
+    if fingerprint(biased, reference) != run.read()["data_hash"]:
+        raise ValueError(f"This process has other images than the one that writes {run.path}.")
+    _train_watched(run, biased, reference)
     return 0
 
 
@@ -178,11 +198,11 @@ def _recipe(
         _check_extension(run, recipe.steps, len(reference.files))
     else:
         side = options.size or 2 ** int(np.log2(np.clip(biased.usual_side(), 16, 64)) + 0.25)
-        base = recipes.GPU if has_gpu() else recipes.PLAIN
+        pretrained = side >= _LEAST_SIDE_FOR_FEATURES and _has_resnet()
+        base = recipes.for_users(has_gpu(), pretrained)
         base = replace(base, **{**chosen, "side": side, "precision": convolution_precision()})
         recipe = base if options.method == "lecture" else recipes.ours(base, len(reference.files))
-        if recipe.pretrained_ratio and (side < _LEAST_SIDE_FOR_FEATURES or not _has_resnet()):
-            recipe = replace(recipe, pretrained_ratio=False)
+        recipe = replace(recipe, pretrained_ratio=recipe.pretrained_ratio and pretrained)
     weight = options.reference_weight
     return recipe if weight is None else replace(recipe, reference_weight=weight)
 
@@ -191,7 +211,10 @@ def _has_resnet() -> bool:
     try:
         find_weights(RESNET)
     except DataUnavailableError as error:
-        say(f"{error} This run weighs the images by their pixels, which balances less well.")
+        say(
+            f"{error} This run has plain networks, which give rougher images, and weighs the "
+            "images by their pixels, which balances less well."
+        )
         return False
     return True
 

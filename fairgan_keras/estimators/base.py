@@ -3,6 +3,7 @@
 import gc
 import numbers
 import warnings
+import weakref
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -125,9 +126,11 @@ class FairEstimator(BaseEstimator):
         problem = Problem(
             training, inputs, schema is not None, members, folds, plan, seed, watchers
         )
+        steering, size, held_inputs = problem.steering, inputs.nbytes, weakref.ref(inputs)
         with without_retracing_warnings():
             self.predictor_, unseen = self._train(problem)
-        if inputs.nbytes > _BYTES_WORTH_COLLECTING:
+        del problem, inputs
+        if size > _BYTES_WORTH_COLLECTING and (members == 1 or held_inputs() is not None):
             # TensorFlow keeps the rows in reference cycles, which Python is slow to find.
             gc.collect()
 
@@ -138,8 +141,8 @@ class FairEstimator(BaseEstimator):
             self._keep_evidence(rows, np.flatnonzero(held))
         else:
             source = OUT_OF_FOLD if members > 1 else HELD_OUT
-            self._keep_evidence(rows, used[problem.steering], unseen, source)
-            held[used[problem.steering]] = members == 1
+            self._keep_evidence(rows, used[steering], unseen, source)
+            held[used[steering]] = members == 1
         self.held_out_rows_ = np.flatnonzero(held)
         self._warn_of_failure(training)
         return self

@@ -15,6 +15,7 @@ from fairgan_keras.estimators.base_scores import BaseScore
 from fairgan_keras.estimators.cells import Cells
 from fairgan_keras.estimators.evidence import Evidence
 from fairgan_keras.estimators.inputs import RawInputs
+from fairgan_keras.estimators.partitions import TablePredictions
 from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.estimators.predictors import DenseStack, Trained
 from fairgan_keras.estimators.rows import Rows
@@ -25,7 +26,7 @@ from fairgan_keras.validation import Categories
 _ROUNDING = 1e-12
 
 
-class FairClassifier(ClassifierMixin, FairEstimator):
+class FairClassifier(ClassifierMixin, FairEstimator, TablePredictions):
     """The most accurate classifier that it can find whose gap between groups is under `max_gap`.
 
     Args:

@@ -24,6 +24,7 @@ from fairgan_keras.training import (
 from fairgan_keras.training.building import building, rising_then_falling
 from fairgan_keras.training.constraints import Constraint
 from fairgan_keras.training.penalized_model import PenalizedModel
+from fairgan_keras.training.reuse import traced_before
 from fairgan_keras.training.steering import Population, steered_batches
 
 # With more, the network answers its multipliers late, and the two swing.
@@ -33,6 +34,8 @@ _CRITIC_STEPS = 3
 _MOST_CRITICS = 60
 # An extra round repeats the end of the schedule: this share of it.
 _SHARE_REPEATED = 0.4
+# A small table's columns are filled up to a multiple of this, so that like tables share a step.
+_ROUND_COLUMNS, _MOST_ROWS_FILLED = 16, 50_000
 
 
 @dataclass(frozen=True)
@@ -54,37 +57,9 @@ def train_to_limit(
     constraint: Constraint | None,
 ) -> Trained:
     """Algorithm 1 or 2, with multipliers that follow rows which the network does not learn from."""
-    plan, rows, steering = problem.plan, problem.rows, np.flatnonzero(problem.steering)
-    inputs: Any = problem.inputs
-    if task.offsets is not None:
-        inputs = inputs, np.float32(task.offsets)
-    with building(problem.seed):
-        if problem.members > 1:
-            shape, offset = (problem.members, plan.units, task.outputs), task.offsets is not None
-            network = Members(problem.inputs, shape, task.activation, plan.decay, offset)
-        else:
-            network = assembly.network_for(problem, given, task.outputs, task.activation)
-        taught = network
-        if given is None and not problem.encoded and constraint is not None:
-            taught = WithSideTasks(network, cells.shape[1], task.loss)
-            inputs = inputs, np.float32(task.targets.reshape(len(rows), -1)), cells.memberships
-        model = _compiled(problem, taught, None, task.loss, constraint, 1.0, cells.shape)
-        if problem.members > 1:
-            row = (None, problem.inputs.shape[1])
-            model.build(row if task.offsets is None else (row, (None,)))
-
-    ones = np.ones(len(rows))
-    weights = ones if rows.survey_weights is None else rows.survey_weights
-    people = Population(
-        inputs,
-        task.targets.reshape(len(rows), -1),
-        cells.numbers,
-        cells.shape,
-        rows.kinds * (problem.members + 1) + problem.folds,
-        problem.folds,
-        weights,
-        ones if rows.loss_weights is None else rows.loss_weights,
-    )
+    plan, steering = problem.plan, np.flatnonzero(problem.steering)
+    fresh, network, inputs = _steered_model(problem, task, given, cells, constraint)
+    people = _population(problem, task, cells, inputs)
     share = 1 / 16 if problem.members > 1 else 1 / 8
     cell_rows = plan.rows_of_a_cell(cells.bounded.size, share) * cells.bounded.ravel()
     batches = steered_batches(
@@ -96,32 +71,80 @@ def train_to_limit(
         seed=problem.seed,
     )
 
-    kinds = cells.kinds
-
-    def trained() -> Trained:
+    def trained(model: PenalizedModel) -> Trained:
         if problem.members > 1:
-            committee = Committee(task.activation, *network.arrays())
+            kernel, *rest = model.networks[0].arrays()
+            committee = Committee(task.activation, kernel[: problem.inputs.shape[1]], *rest)
+            kinds = cells.kinds
             outputs = committee.out_of_fold(problem.inputs, problem.folds, kinds, task.offsets)
             return Trained(committee.averaged(), outputs)
         predictor = KerasPredictor(network)
         return Trained(predictor, predictor(problem.inputs[steering]) if len(steering) else None)
 
-    def is_settled(outputs: Any) -> bool:
+    def is_settled(model: PenalizedModel, outputs: Any) -> bool:
         if constraint is None or outputs is None:
             return True
-        keys = outputs
+        keys, weights = outputs, people.weights[steering]
         if task.activation == "softmax":
             keys = (outputs.argmax(axis=1) + outputs.max(axis=1) / 2)[:, None]
-        return constraint.is_met(*cells.typical_outputs(steering, outputs, weights[steering], keys))
+        return model.divergences[0].is_met(*cells.typical_outputs(steering, outputs, weights, keys))
 
-    _fit(model, batches, **problem.watchers)
-    result = trained()
-    for _ in range(plan.extra_rounds):
-        if model.stop_training or is_settled(result.unseen):
-            break
-        _carry_on(model, batches, plan.steps, problem.watchers["verbose"])
-        result = trained()
+    # A callback could keep the model, and any other network stays with the estimator.
+    shared = problem.members > 1 and not problem.watchers["callbacks"]
+    outputs = task.activation, task.loss, task.offsets is None
+    design = plan, outputs, cells.shape, constraint and constraint.design
+    with traced_before(fresh, design if shared else None) as model:
+        _fit(model, batches, **problem.watchers)
+        result = trained(model)
+        for _ in range(plan.extra_rounds):
+            if model.stop_training or is_settled(model, result.unseen):
+                break
+            _carry_on(model, batches, plan.steps, problem.watchers["verbose"])
+            result = trained(model)
     return result
+
+
+def _steered_model(
+    problem: Problem,
+    task: Task,
+    given: keras.Model | None,
+    cells: Cells,
+    constraint: Constraint | None,
+) -> tuple[PenalizedModel, keras.Model, Any]:
+    """The compiled model, the network that will predict, and the rows as the model takes them."""
+    plan, table, offset = problem.plan, problem.inputs, task.offsets is not None
+    if problem.members > 1 and len(table) <= _MOST_ROWS_FILLED:
+        table = np.pad(table, [(0, 0), (0, -table.shape[1] % _ROUND_COLUMNS)])
+    inputs: Any = (table, np.float32(task.offsets)) if offset else table
+    with building(problem.seed):
+        if problem.members > 1:
+            shape = problem.members, plan.units, task.outputs
+            network = Members(table, shape, task.activation, plan.decay, offset)
+        else:
+            network = assembly.network_for(problem, given, task.outputs, task.activation)
+        taught = network
+        if given is None and not problem.encoded and constraint is not None:
+            taught = WithSideTasks(network, cells.shape[1], task.loss)
+            inputs = inputs, np.float32(task.targets.reshape(len(table), -1)), cells.memberships
+        model = _compiled(problem, taught, None, task.loss, constraint, 1.0, cells.shape)
+        if problem.members > 1:
+            row = (None, table.shape[1])
+            model.build((row, (None,)) if offset else row)
+    return model, network, inputs
+
+
+def _population(problem: Problem, task: Task, cells: Cells, inputs: Any) -> Population:
+    rows, ones = problem.rows, np.ones(len(problem.rows))
+    return Population(
+        inputs,
+        task.targets.reshape(len(rows), -1),
+        cells.numbers,
+        cells.shape,
+        rows.kinds * (problem.members + 1) + problem.folds,
+        problem.folds,
+        ones if rows.survey_weights is None else rows.survey_weights,
+        ones if rows.loss_weights is None else rows.loss_weights,
+    )
 
 
 def penalized(

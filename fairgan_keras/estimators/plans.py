@@ -45,7 +45,8 @@ class Plan:
             if members > 1:
                 # Each further group is more for the members to memorise.
                 units, decay = 32, decay * np.clip(groups, 2, 6)
-            own = cls(steps, size, rate, units, float(decay / rows), rounds)
+            # Round numbers, so that the folds of a search share one traced step.
+            own = cls(round(steps, -1), size, rate, units, float(f"{decay / rows:.1e}"), rounds)
         return cls(**{**vars(own), **{name: x for name, x in chosen.items() if x is not None}})
 
     def rows_of_a_cell(self, cells: int, share: float) -> int:

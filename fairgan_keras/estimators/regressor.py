@@ -13,6 +13,7 @@ from fairgan_keras.estimators import measuring
 from fairgan_keras.estimators.base import FairEstimator, Floats
 from fairgan_keras.estimators.cells import Cells
 from fairgan_keras.estimators.evidence import Evidence
+from fairgan_keras.estimators.partitions import TablePredictions
 from fairgan_keras.estimators.plans import Problem
 from fairgan_keras.estimators.predictors import Trained
 from fairgan_keras.estimators.rows import Rows
@@ -20,7 +21,7 @@ from fairgan_keras.estimators.rows import Rows
 _MOST_TARGETS = 100
 
 
-class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator):
+class FairRegressor(MultiOutputMixin, RegressorMixin, FairEstimator, TablePredictions):
     """Least squares for one target or several, under demographic parity.
 
     Args:

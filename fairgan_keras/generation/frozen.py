@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from fairgan_keras.data.pretrained import RESNET, find_weights
 from fairgan_keras.images.sets import Images, some_of, to_pixels
 from fairgan_keras.networks.backbones import predict, resnet_stages
+from fairgan_keras.training import backend
 
 
 def discriminators_view(images: Images) -> keras.Model:
     """From pixels to the pixels and each stage's output, standardised for these images."""
-    stages = _stages(images.shape[1])
-    sample = stages.predict_on_batch(to_pixels(some_of(images, 256)[:]))
-    pixels = keras.Input(images.shape[1:])
+    with backend.on_this_process():
+        sample = _stages(images.shape[1]).predict_on_batch(to_pixels(some_of(images, 256)[:]))
+    stages, pixels = _stages(images.shape[1]), keras.Input(images.shape[1:])
     outputs = [keras.layers.Identity(dtype="float32")(pixels)]
     for output, values in zip(stages(pixels), sample, strict=True):
         values = np.asarray(values, np.float32).reshape(-1, values.shape[-1])

@@ -70,8 +70,9 @@ PAPER = Recipe(
     average_decay=0.9999,
     precision="mixed_bfloat16",
 )
-# A user's default on a GPU: a tenth of the authors' steps, on networks of half their width.
-GPU = replace(
+PROJECTED_ON_GPU = replace(PROJECTED, steps=60_000, batch_size=32, reference_batch_size=16)
+# A tenth of the authors' steps, on networks of half their width.
+PLAIN_ON_GPU = replace(
     PAPER,
     width=32,
     steps=30_000,
@@ -81,6 +82,13 @@ GPU = replace(
     discriminator_rate=4e-4,
     average_decay=0.999,
 )
+
+
+def for_users(gpu: bool, pretrained: bool) -> Recipe:
+    """What `gan train` starts from."""
+    if pretrained:
+        return PROJECTED_ON_GPU if gpu else PROJECTED
+    return PLAIN_ON_GPU if gpu else PLAIN
 
 
 def unfair(base: Recipe) -> Recipe:

@@ -16,7 +16,6 @@ from fairgan_keras.networks import gans, projected
 from fairgan_keras.storage import replacing
 from fairgan_keras.training.building import building
 
-# Any number of devices that can share a run's batches can share this too.
 _CHUNK = 128
 GENERATORS = {
     "small": gans.small_generator,

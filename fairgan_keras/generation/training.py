@@ -18,14 +18,14 @@ from fairgan_keras.generation.sampler import GENERATORS, Sampler
 from fairgan_keras.images.sets import Images, Pooled
 from fairgan_keras.networks import gans, projected
 from fairgan_keras.reports.grids import save_grid
-from fairgan_keras.runtime import has_gpu
+from fairgan_keras.runtime import has_gpu, is_first_process
 from fairgan_keras.storage import replacing
 from fairgan_keras.training import FairGAN, backend, gan_batches
 from fairgan_keras.training.building import building
 from fairgan_keras.training.gan_draws import GanBatches
 from fairgan_keras.training.resuming import fit_resumably
 
-_GRIDS = 20
+_GRIDS, _STEPS_BETWEEN_GRIDS = 20, (100, 2000)
 _PLAIN_DISCRIMINATORS = {"small": gans.small_discriminator, "residual": gans.residual_discriminator}
 
 
@@ -45,6 +45,7 @@ def build_gan(recipe: Recipe, images: Images) -> FairGAN:
             *discriminators,
             reference_weight=recipe.reference_weight,
             features=features,
+            nudge_images=recipe.projected,
             average_decay=recipe.average_decay,
             lecam_weight=recipe.lecam_weight,
             augment_reference=recipe.augment_reference,
@@ -78,9 +79,16 @@ def batches_of(
 def train(
     run: RunFolder, biased: Images, reference: Images, report: Callable[[float], None]
 ) -> Sampler:
-    """Carry out the recipe that `run` has recorded. `report` hears the fraction done."""
-    recipe = run.recipe
-    weights = None if recipe.ratio_power == 0 else _draw_weights(run, biased, reference)
+    """Carry out the recipe that `run` has recorded. `report` hears the fraction done.
+
+    Several processes share each batch. They all read the run, and the first writes it.
+    """
+    recipe, weights = run.recipe, None
+    if recipe.ratio_power != 0:
+        if is_first_process():
+            _draw_weights(run, biased, reference)
+        backend.wait_for_others()
+        weights = _draw_weights(run, biased, reference)
     if recipe.pooled:
         biased = Pooled(biased, reference)
         weights = None if weights is None else np.append(weights, np.ones(len(reference)))
@@ -90,11 +98,14 @@ def train(
         # The model's own count says where to begin.
         return GanBatches(whole.draw, steps)
 
+    watcher = _Watcher(run)
     with backend.on_accelerators(math.gcd(recipe.batch_size, recipe.reference_batch_size)):
         model = build_gan(recipe, reference)
-        watcher = _Watcher(run)
         fit_resumably(model, batches, recipe.steps, run.checkpoint, report, [watcher])
-    return watcher.publish(model)
+    if is_first_process():
+        watcher.publish(model)
+    backend.wait_for_others()
+    return Sampler.load(run.path)
 
 
 def _draw_weights(run: RunFolder, biased: Images, reference: Images) -> NDArray[Any]:
@@ -131,12 +142,14 @@ class _Watcher(keras.callbacks.Callback):
                 f"The run in {self.run.path} diverged at step {step:,}: its losses are no longer "
                 "numbers. Start a new one with another seed."
             )
-        spacing = np.clip(self.steps // _GRIDS, 100, 2000)
+        spacing = np.clip(self.steps // _GRIDS, *_STEPS_BETWEEN_GRIDS)
         if step // spacing > self.last_step // spacing and step < self.steps:
-            self.publish(self.model)
+            model = self.model
+            with backend.on_this_process():
+                self.publish(model)
         self.last_step = step
 
-    def publish(self, model: FairGAN) -> Sampler:
+    def publish(self, model: FairGAN) -> None:
         generator = self.sampler.generator
         generator.set_weights(model.averaged_generator.get_weights())
         # The average of many generators' batch statistics is not the averaged generator's own.
@@ -147,4 +160,3 @@ class _Watcher(keras.callbacks.Callback):
         self.sampler.step = int(model.optimizer.iterations.numpy())
         save_grid(self.sampler.sample(64), self.run.grid(self.sampler.step))
         self.sampler.save(self.run.generator)
-        return self.sampler

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 from keras import Input, Layer, Model, Sequential, activations, initializers, ops
-from keras.layers import (
-    Dense,
-    Rescaling,
-)
+from keras.layers import Dense, Rescaling
 from keras.regularizers import L2
 from numpy.typing import NDArray
+
+from fairgan_keras.networks.settings import Settings
 
 
 def centring(encoded: NDArray[np.uint8]) -> Layer:
@@ -50,7 +49,8 @@ class Members(Model):
     ) -> None:
         super().__init__()
         members, units, outputs = self.shape = shape
-        self.activation, (self.scale, self.offset) = activation, _centring(encoded)
+        self.activation, (scale, offset) = activation, _centring(encoded)
+        self.centring = Settings(scale=scale[:, None], offset=offset[None])
         # The loss is the members' mean.
         decayed = L2(decay / members)
         size = encoded.shape[1], members * units
@@ -67,8 +67,8 @@ class Members(Model):
         members, units, outputs = self.shape
         # The kernel is centred in the bytes' place, as it is smaller than a batch.
         kernel = self.hidden_kernel.value
-        bias = self.hidden_bias.value + ops.matmul(self.offset[None], kernel)[0]
-        hidden = ops.matmul(ops.cast(encoded, "float32"), kernel * self.scale[:, None])
+        bias = self.hidden_bias.value + ops.matmul(self.centring["offset"], kernel)[0]
+        hidden = ops.matmul(ops.cast(encoded, "float32"), kernel * self.centring["scale"])
         owners = np.repeat(np.eye(members, dtype="float32"), units, axis=0)[..., None]
         blocks = ops.reshape(self.kernel.value[:, None] * owners, (members * units, -1))
         logits = ops.matmul(ops.relu(ops.add(hidden, bias)), blocks) + self.bias.value
@@ -84,6 +84,6 @@ class Members(Model):
 
     def arrays(self) -> list[NDArray[np.float64]]:
         """Both layers' kernels and biases, the first as it applies to the table's bytes."""
-        kernel, bias, last, biases = (weight.astype(np.float64) for weight in self.get_weights())
-        biases = biases.reshape(self.shape[0], -1)
-        return [self.scale[:, None] * kernel, bias + self.offset @ kernel, last, biases]
+        kernel, bias, last, biases = (x.numpy().astype(np.float64) for x in self.trainable_weights)
+        scale, offset = (np.asarray(self.centring[name]) for name in ("scale", "offset"))
+        return [scale * kernel, bias + offset[0] @ kernel, last, biases.reshape(self.shape[0], -1)]

@@ -5,6 +5,7 @@ pair has one strided convolution for each doubling of the side, and suits a CPU.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -56,7 +57,7 @@ def residual_discriminator(side: int = 64, width: int = 64) -> Model:
 
 
 def small_generator(side: int = 64, width: int = 16) -> Sequential:
-    first, *others = reversed(_channels(side, width))
+    first, *others = reversed(small_channels(side, width))
     layers = [
         Input((LATENT_SIZE,), name="z"),
         Dense(4 * 4 * first, use_bias=False, kernel_initializer=normal()),
@@ -65,15 +66,18 @@ def small_generator(side: int = 64, width: int = 16) -> Sequential:
         ReLU(),
     ]
     for channels in others:
-        layers += [strided(Conv2DTranspose, channels, use_bias=False), _batch_norm(), ReLU()]
-    return Sequential([*layers, strided(Conv2DTranspose, 3), Activation("tanh", dtype="float32")])
+        layers += [_strided(Conv2DTranspose, channels, use_bias=False), _batch_norm(), ReLU()]
+    return Sequential([*layers, _strided(Conv2DTranspose, 3), Activation("tanh", dtype="float32")])
 
 
 def small_discriminator(side: int = 64, width: int = 16) -> Sequential:
-    layers = [Input((side, side, 3), name="x")]
-    for channels in _channels(side, width):
-        layers += [SpectralNormalization(strided(Conv2D, channels)), LeakyReLU(0.2)]
-    return Sequential([*layers, Flatten(), _logit()])
+    layers = halving_layers(small_channels(side, width))
+    return Sequential([Input((side, side, 3), name="x"), *layers, Flatten(), _logit()])
+
+
+def halving_layers(channels: Sequence[int]) -> list[Layer]:
+    pairs = ((SpectralNormalization(_strided(Conv2D, each)), LeakyReLU(0.2)) for each in channels)
+    return [layer for pair in pairs for layer in pair]
 
 
 def _doublings(side: int) -> int:
@@ -82,7 +86,7 @@ def _doublings(side: int) -> int:
     return int(math.log2(side // 4))
 
 
-def _channels(side: int, width: int) -> list[int]:
+def small_channels(side: int, width: int) -> list[int]:
     """From the finest scale to 4×4, where there are always 8 × `width`."""
     return [max(8 * width >> level, 8) for level in reversed(range(_doublings(side)))]
 
@@ -91,8 +95,8 @@ def normal() -> keras.Initializer:
     return keras.initializers.RandomNormal(stddev=0.02)
 
 
-def strided(kind: type[Layer], channels: int, **options: Any) -> Layer:
-    return kind(channels, 4, strides=2, padding="same", kernel_initializer=normal(), **options)
+def _strided(kind: type[Layer], channels: int, **options: Any) -> Layer:
+    return kind(channels, 4, 2, "same", kernel_initializer=normal(), **options)
 
 
 def _spectral_conv(channels: int, size: int) -> Layer:

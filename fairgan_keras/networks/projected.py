@@ -10,10 +10,11 @@ import keras
 from keras import Input, Layer, Model, Sequential, ops
 from keras.layers import Concatenate, Conv2D, Flatten, LeakyReLU
 
-from fairgan_keras.networks.gans import normal, small_discriminator, small_generator, strided
+from fairgan_keras.networks.gans import halving_layers, normal, small_channels, small_generator
 from fairgan_keras.networks.spectral_normalization import SpectralNormalization
 
-_HEAD_CHANNELS = ((64, 128), (128,), ())
+_HEAD_CHANNELS = ((64, 128), (128,))
+_DETAIL_GAIN = 6
 
 
 def smooth_generator(side: int = 64, width: int = 48) -> Sequential:
@@ -44,6 +45,24 @@ class ColourAndBrightness(Layer):
         return ops.tanh(colour + fine)
 
 
+@keras.saving.register_keras_serializable("fairgan_keras")
+class WithFineDetail(Layer):
+    """Adds the brightness that a blur would remove, magnified, to show a faint checkerboard.
+
+    Magnifying the colours' detail too, with a generator of weaker colours, gave less varied faces.
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+
+    def call(self, images: Any) -> Any:
+        brightness = ops.mean(images, axis=-1, keepdims=True)
+        x = ops.pad(brightness, [(0, 0), (1, 1), (1, 1), (0, 0)], "reflect")
+        x = (x[:, :-2] + 2 * x[:, 1:-1] + x[:, 2:]) / 4
+        blurred = (x[:, :, :-2] + 2 * x[:, :, 1:-1] + x[:, :, 2:]) / 4
+        return ops.concatenate([images, _DETAIL_GAIN * (brightness - blurred)], axis=-1)
+
+
 def projected_discriminators(shapes: Sequence[tuple[Any, ...]]) -> tuple[Model, Model]:
     """D and D_ref, for inputs of these shapes: the pixels, and then each frozen stage's output.
 
@@ -51,7 +70,10 @@ def projected_discriminators(shapes: Sequence[tuple[Any, ...]]) -> tuple[Model, 
     """
 
     def discriminator() -> Model:
-        heads = [small_discriminator(shapes[0][1]).layers[:-2], *map(_head, _HEAD_CHANNELS)]
+        on_pixels = [WithFineDetail(), *halving_layers(small_channels(shapes[0][1], 16))]
+        level = Conv2D(128, 3, padding="same", kernel_initializer=normal())
+        on_stages = map(halving_layers, _HEAD_CHANNELS)
+        heads = [on_pixels, *on_stages, [SpectralNormalization(level), LeakyReLU(0.2)]]
         inputs, logits = [Input(shape[1:]) for shape in shapes], []
         for x, head in zip(inputs, heads, strict=True):
             for layer in head:
@@ -61,11 +83,3 @@ def projected_discriminators(shapes: Sequence[tuple[Any, ...]]) -> tuple[Model, 
         return Model(inputs, Concatenate(dtype="float32")(logits))
 
     return discriminator(), discriminator()
-
-
-def _head(halvings: tuple[int, ...]) -> list[Layer]:
-    convolutions = [strided(Conv2D, channels) for channels in halvings]
-    level = Conv2D(128, 3, padding="same", kernel_initializer=normal())
-    return [
-        x for conv in convolutions or [level] for x in (SpectralNormalization(conv), LeakyReLU(0.2))
-    ]

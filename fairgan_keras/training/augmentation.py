@@ -16,8 +16,17 @@ def augment(images: Any, jitter: Any) -> Any:
     images = images + (brightness - 0.5) / 2
     images = _stretched(images, 0.5 + saturation, axis=3)
     images = _stretched(images, 0.75 + contrast / 2, axis=(1, 2, 3))
-    down, across = _shift(images.shape[1], jitter[:, 3]), _shift(images.shape[2], jitter[:, 4])
-    return ops.einsum("bji,bhic->bhjc", across, ops.einsum("bji,biwc->bjwc", down, images))
+    reach = [length // 8 for length in images.shape[1:3]]
+    offsets = [ops.cast(jitter[:, 3 + i] * (2 * reach[i] + 1), "int32") - reach[i] for i in (0, 1)]
+    return _moved(images, *offsets)
+
+
+def nudge(images: Any, jitter: Any) -> Any:
+    """Move each image by −2 to 1 pixels each way, which is every phase of a stride of 4.
+
+    A strided network's gradient is a checkerboard, which the generator would otherwise learn.
+    """
+    return _moved(images, *(ops.cast(4 * jitter[:, column], "int32") - 2 for column in (3, 4)))
 
 
 def _stretched(images: Any, factor: Any, axis: Any) -> Any:
@@ -25,9 +34,12 @@ def _stretched(images: Any, factor: Any, axis: Any) -> Any:
     return mean + factor * (images - mean)
 
 
-def _shift(length: int, uniform: Any) -> Any:
-    """For each image, the matrix that moves it by up to an eighth, and lets in grey."""
-    reach = length // 8
-    offsets = ops.cast(uniform * (2 * reach + 1), "int32") - reach
+def _moved(images: Any, down: Any, across: Any) -> Any:
+    images = ops.einsum("bji,biwc->bjwc", _shift(images.shape[1], down), images)
+    return ops.einsum("bji,bhic->bhjc", _shift(images.shape[2], across), images)
+
+
+def _shift(length: int, offsets: Any) -> Any:
+    """For each image, the matrix that moves it by its offset, and lets in grey."""
     sources = ops.arange(length) + offsets[:, None]
     return ops.cast(ops.equal(sources[:, :, None], ops.arange(length)), "float32")

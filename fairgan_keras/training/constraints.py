@@ -6,6 +6,7 @@ shape (strata, groups, rows, outputs), and `shares` (strata, groups, rows). Wher
 weigh the same rows, `values` has shape (1, 1, rows, outputs).
 """
 
+from collections.abc import Hashable
 from typing import Any, Self
 
 import keras
@@ -13,6 +14,7 @@ import numpy as np
 from keras import ops
 from numpy.typing import ArrayLike
 
+from fairgan_keras.networks.settings import Settings
 from fairgan_keras.training.batches import MemberShares
 
 # A limit this wide bounds nothing.
@@ -31,8 +33,17 @@ _CUT_OFF_GAIN = 0.05
 class Constraint(keras.Layer):
     """What stands in a divergence's place when a limit is given, and not λ."""
 
+    # The parts of its configuration that reach a step through variables alone.
+    held: tuple[str, ...] = ()
+
     def build(self, value_shape: Any) -> None:
         """Its variables do not depend on the network."""
+
+    @property
+    def design(self) -> Hashable:
+        """Equal for two constraints whose steps differ in nothing but their variables."""
+        config = self.get_config()
+        return type(self), repr([config[x] for x in config if x not in ("name", *self.held)])
 
     def penalty(self, values: Any, shares: Any) -> Any:
         """The gaps, each weighed by its multiplier."""
@@ -71,8 +82,7 @@ class GapConstraint(Constraint):
 
     # How fast the multipliers rise, and how hard a gap is pushed on before they have.
     gain, stiffness = 0.4, 15.0
-    # What a gap of this size counts as.
-    unit = 1.0
+    held: tuple[str, ...] = ("slack", "proportions", "tolerance", "noise", "hardest")
 
     def __init__(
         self,
@@ -97,6 +107,17 @@ class GapConstraint(Constraint):
         self.members, self.limits = members, np.tile(limits, members)
         self.multipliers = self.add_weight(self.limits.shape, "zeros", trainable=False)
         self.recent_excess = self.add_weight(self.limits.shape, "zeros", trainable=False)
+        noise, pairs, unit = self._for_each_member(self.noise), self._pair_sizes(), self._unit()
+        self.settings = Settings(
+            limits=self.limits,
+            tolerance=self.tolerance,
+            noise=noise,
+            push_scale=1 / _HARD_PUSH / self._sizes(),
+            # A gap that may be mere noise is not chased any faster.
+            haste=(noise == 0) / _EASY_PUSH / unit,
+            least_pace=pairs / unit,
+            ceilings=np.minimum(self._for_each_member(self.hardest) * pairs, _LARGEST_MULTIPLIER),
+        )
 
     def gaps(self, values: Any, shares: Any) -> Any:
         """Group i's figure less group j's, in the shape of `limits`."""
@@ -120,20 +141,19 @@ class GapConstraint(Constraint):
         return ops.sum(weights * self.gaps(ops.cast(values, "float32"), shares)) / self.members
 
     def ascend(self, values: Any, shares: Any) -> None:
-        multipliers, sizes = self.multipliers.value, self._pair_sizes()
-        # A gap that may be mere noise is not chased any faster.
-        haste = np.float32(self._for_each_member(self.noise) == 0) / np.float32(_EASY_PUSH)
-        pace = ops.maximum(multipliers * haste, sizes) / self.unit
+        multipliers = self.multipliers.value
+        pace = ops.maximum(multipliers * self.settings["haste"], self.settings["least_pace"])
         excess = self.excess(ops.cast(values, "float32"), shares) * pace
         raised = multipliers + self.gain * self.slowing(self.step.value) * excess
-        self.multipliers.assign(ops.minimum(ops.relu(raised), self._ceilings()))
+        self.multipliers.assign(ops.minimum(ops.relu(raised), self.settings["ceilings"]))
         self.recent_excess.assign(0.9 * self.recent_excess.value + 0.1 * excess)
         self.step.assign(self.step.value + 1)
 
     def is_met(self, values: Any, shares: Any) -> bool:
-        can_rise = self.multipliers.numpy() < 0.9 * self._ceilings()
+        ceilings, tolerance = (np.asarray(self.settings[x]) for x in ("ceilings", "tolerance"))
+        can_rise = self.multipliers.numpy() < 0.9 * ceilings
         excess = np.asarray(self.excess(values, shares)) * can_rise
-        return bool(np.all(np.mean(np.split(excess, self.members, -1), axis=0) <= self.tolerance))
+        return bool(np.all(np.mean(np.split(excess, self.members, -1), axis=0) <= tolerance))
 
     def rewind(self, step: int) -> None:
         self.step.assign(step)
@@ -144,17 +164,15 @@ class GapConstraint(Constraint):
         return ops.concatenate([means] * self.members, axis=2) if alike else means
 
     def _limits_now(self) -> Any:
-        if not self.noise.any():
-            return self.limits
         multipliers = self.multipliers.value
         net = ops.sum(multipliers, axis=2) - ops.sum(multipliers, axis=1)
-        pushes = ops.square(net * (1 / _HARD_PUSH / self._sizes()).astype("float32"))
+        pushes = ops.square(net * self.settings["push_scale"])
         pushes = ops.minimum(ops.maximum(pushes[:, :, None], pushes[:, None]), _MOST_NOISE_ALLOWED)
-        return pushes * self._for_each_member(self.noise) + self.limits
+        return pushes * self.settings["noise"] + self.settings["limits"]
 
-    def _ceilings(self) -> Any:
-        hardest = self._for_each_member(self.hardest) * self._pair_sizes()
-        return np.minimum(hardest, _LARGEST_MULTIPLIER)
+    def _unit(self) -> float:
+        """What a gap of this size counts as."""
+        return 1.0
 
     def _for_each_member(self, setting: Any) -> Any:
         return np.tile(setting, self.members) if setting.ndim else setting
@@ -171,10 +189,7 @@ class GapConstraint(Constraint):
         return np.float32(1 / (1 / sizes[:, :, None] + 1 / sizes[:, None]) / partners**0.5)
 
     def get_config(self) -> dict[str, Any]:
-        arrays = {
-            name: getattr(self, name).tolist()
-            for name in ("slack", "proportions", "tolerance", "noise", "hardest")
-        }
+        arrays = {name: getattr(self, name).tolist() for name in GapConstraint.held}
         numbers = {name: getattr(self, name) for name in ("steps", "threshold", "members")}
         return {**super().get_config(), **arrays, **numbers}
 
@@ -183,10 +198,9 @@ class GapConstraint(Constraint):
 class RateConstraint(GapConstraint):
     """Bounds the differences between the groups' rates of each decision."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def _unit(self) -> float:
         # The classes' constraints pull against each other, and so need larger multipliers.
-        self.unit = 1.0 if len(self.slack) == 1 else 0.5
+        return 1.0 if len(self.slack) == 1 else 0.5
 
     def gaps(self, values: Any, shares: Any) -> Any:
         return _differences(self._means(values, shares))
@@ -201,24 +215,31 @@ class RatioConstraint(GapConstraint):
     share who get it.
     """
 
+    held = (*GapConstraint.held, "ratio", "base_rate")
+
     def __init__(
         self, *args: Any, ratio: ArrayLike, favourable: int, base_rate: float, **kwargs: Any
     ) -> None:
+        self.favourable, self.base_rate = favourable, base_rate
         super().__init__(*args, **kwargs)
         self.ratio = np.asarray(ratio, "float32")
-        self.favourable, self.base_rate = favourable, base_rate
+        strata = self.proportions / (self.proportions.sum(axis=0) + 1e-12)
+        self.settings.hold(ratio=self.ratio, strata=strata[..., None])
+
+    def _unit(self) -> float:
         # A rare decision has small gaps, which would raise the multipliers slowly. But many
         # rows then lie close to the cut-off, and much faster multipliers would swing.
-        self.unit = max(2 * base_rate * (1 - base_rate), 0.35)
+        return max(2 * self.base_rate * (1 - self.base_rate), 0.35)
 
     def gaps(self, values: Any, shares: Any) -> Any:
-        strata = self.proportions / (self.proportions.sum(axis=0) + 1e-12)
-        rates = ops.sum(self._means(values, shares) * strata[..., None], axis=0, keepdims=True)
+        rates = ops.sum(
+            self._means(values, shares) * self.settings["strata"], axis=0, keepdims=True
+        )
         if values.shape[-1] > 1:
             rates = rates[..., self.favourable :: values.shape[-1]]
         elif self.favourable == 0:
             rates = 1 - rates
-        return rates[:, :, None] * self.ratio - rates[:, None]
+        return rates[:, :, None] * self.settings["ratio"] - rates[:, None]
 
     def get_config(self) -> dict[str, Any]:
         own = {"favourable": self.favourable, "base_rate": self.base_rate}
@@ -239,15 +260,17 @@ class DistanceConstraint(GapConstraint):
     """
 
     def __init__(self, *args: Any, standardized: bool = False, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
         self.standardized = standardized
-        if standardized:
-            # The loss is a mean over the outputs, so each of several yields more easily.
-            self.unit = 8.0 * self.slack.shape[-1]
+        super().__init__(*args, **kwargs)
+        self.settings.hold(sizes=self.proportions / self.proportions.sum() / self.members)
         self.edges = np.linspace(*((-4, 4) if standardized else (0, 1)), _STRIPS + 1, dtype="f")
         shape = (*self.limits.shape, _STRIPS)
         self.slopes = self.add_weight(shape, "zeros", trainable=False)
         self.recent_heights = self.add_weight(shape, "zeros", trainable=False)
+
+    def _unit(self) -> float:
+        # The loss is a mean over the outputs, so each of several yields more easily.
+        return 8.0 * self.slack.shape[-1] if self.standardized else 1.0
 
     def gaps(self, values: Any, shares: Any) -> Any:
         slopes = ops.clip(self.slopes.value + _SLOPE_STIFFNESS * self.recent_heights.value, -1, 1)
@@ -269,7 +292,7 @@ class DistanceConstraint(GapConstraint):
 
     def _areas(self, values: Any, shares: Any) -> Any:
         if self.standardized:
-            sizes = (self.proportions / self.proportions.sum() / self.members)[..., None, None]
+            sizes = self.settings["sizes"][..., None, None]
 
             def overall(figures: Any) -> Any:
                 means = ops.reshape(
@@ -294,9 +317,15 @@ class DistanceConstraint(GapConstraint):
 class AllOf(Constraint):
     """Several constraints at once."""
 
+    held: tuple[str, ...] = ("constraints",)
+
     def __init__(self, constraints: list[Constraint], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.constraints = constraints
+
+    @property
+    def design(self) -> Hashable:
+        return super().design, *(each.design for each in self.constraints)
 
     def penalty(self, values: Any, shares: Any) -> Any:
         return sum((each.penalty(values, shares) for each in self.constraints), ops.zeros(()))
@@ -334,6 +363,8 @@ class AtCutOff(AllOf):
         everyone: With `rate`, each stratum's share of the rows. The last group must hold them all.
     """
 
+    held = (*AllOf.held, "threshold", "everyone")
+
     def __init__(
         self,
         constraints: list[Constraint],
@@ -346,6 +377,7 @@ class AtCutOff(AllOf):
         self.threshold, self.rate, self.everyone = threshold, rate, np.asarray(everyone, "float32")
         start = keras.initializers.Constant(float(np.log(threshold / (1 - threshold))))
         self.log_odds = self.add_weight((), start, dtype="float32", trainable=False, autocast=False)
+        self.settings = Settings(everyone=self.everyone)
 
     def penalty(self, values: Any, shares: Any) -> Any:
         # The further the cut-off is from a half, the more easily the log-odds near it yield.
@@ -357,7 +389,8 @@ class AtCutOff(AllOf):
         super().ascend(values, shares)
         if self.rate is not None:
             rates = ops.mean(_means(ops.cast(values > 0.5, "float32"), shares)[:, -1], axis=-1)
-            excess = (ops.sum(rates * self.everyone) - self.rate) / (self.rate * (1 - self.rate))
+            selected = ops.sum(rates * self.settings["everyone"])
+            excess = (selected - self.rate) / (self.rate * (1 - self.rate))
             self.log_odds.assign(self.log_odds.value + _CUT_OFF_GAIN * ops.clip(excess, -2, 2))
 
     def is_met(self, values: Any, shares: Any) -> bool:

@@ -1,5 +1,6 @@
 """The three-way hinge battle of "A fair generative model using total variation distance"."""
 
+from functools import partial
 from typing import Any, Self
 
 import keras
@@ -7,7 +8,7 @@ from keras import ops, tree
 from keras.saving import deserialize_keras_object, serialize_keras_object
 
 from fairgan_keras.training import backend
-from fairgan_keras.training.augmentation import augment
+from fairgan_keras.training.augmentation import augment, nudge
 from fairgan_keras.training.building import fresh_copy
 from fairgan_keras.training.gan_draws import GanBatches
 
@@ -36,6 +37,8 @@ class FairGAN(keras.Model):
         features: A frozen network through which D and D_ref see every image, as in Projected
             GAN (Sauer et al., 2021). Its pass is costly, so one batch of generated images then
             serves all three lines.
+        nudge_images: Move each image by up to two pixels before `features` sees it, so that G
+            learns no checkerboard from its strides.
         average_decay: How slowly the average follows G. It follows faster at first.
         lecam_weight: The weight of Tseng et al.'s LeCam term in D_ref's loss.
         augment_reference: Show D_ref augmented images only. With `features`, D sees them too.
@@ -55,6 +58,7 @@ class FairGAN(keras.Model):
         reference_weight: float = 0.9,
         *,
         features: keras.Model | None = None,
+        nudge_images: bool = False,
         average_decay: float = 0.999,
         lecam_weight: float = 0.0,
         augment_reference: bool = False,
@@ -72,7 +76,7 @@ class FairGAN(keras.Model):
         self.discriminator = discriminator
         self.reference_discriminator = reference_discriminator or fresh_copy(discriminator)
         self.averaged_generator = fresh_copy(generator)
-        self.features = features
+        self.features, self.nudge_images = features, nudge_images
         self.reference_weight, self.average_decay = reference_weight, average_decay
         self.lecam_weight, self.augment_reference = lecam_weight, augment_reference
         # Running means of D_ref on real and on generated images, for the LeCam term.
@@ -186,15 +190,13 @@ class FairGAN(keras.Model):
         """What both discriminators are given of the images."""
         if not self.features:
             return images
-        return _sliced(self.features(_rows(self._augmented(images, jitter))), like=images)
+        if self.augment_reference or self.nudge_images:
+            images = _varied(augment if self.augment_reference else nudge, images, jitter)
+        return _sliced(self.features(_rows(images)), like=images)
 
     def _seen_by_reference(self, seen: Any, jitter: Any) -> Any:
-        return seen if self.features else self._augmented(seen, jitter)
-
-    def _augmented(self, images: Any, jitter: Any) -> Any:
-        if not self.augment_reference:
-            return images
-        return _sliced(augment(_rows(images), _rows(_first(images.shape[1], jitter))), like=images)
+        on_its_own = self.augment_reference and not self.features
+        return _varied(augment, seen, jitter) if on_its_own else seen
 
     def call(self, noise: Any) -> Any:
         return self.averaged_generator(noise, training=False)
@@ -222,7 +224,8 @@ class FairGAN(keras.Model):
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As Keras' `fit`, on `gan_batches(...)`, whose draws need no shuffling."""
         if isinstance(x, GanBatches) and self.compiled:
-            x = backend.host_stream(x.draw, x.steps, self.optimizer)
+            draw = partial(x.draw, share=backend.share_of_batch())
+            x = backend.host_stream(draw, x.steps, self.optimizer)
         return super().fit(x, *args, **{"shuffle": False, **kwargs})
 
     def _build_optimizers(self) -> None:
@@ -244,10 +247,11 @@ class FairGAN(keras.Model):
 
     def get_config(self) -> dict[str, Any]:
         networks = ("generator", "discriminator", "reference_discriminator", "features")
-        numbers = ("reference_weight", "average_decay", "lecam_weight", "augment_reference", "name")
+        numbers = ("reference_weight", "average_decay", "lecam_weight")
+        others = ("nudge_images", "augment_reference", "name")
         return {
             **{name: serialize_keras_object(getattr(self, name)) for name in networks},
-            **{name: getattr(self, name) for name in numbers},
+            **{name: getattr(self, name) for name in (*numbers, *others)},
         }
 
     @classmethod
@@ -267,6 +271,10 @@ def _logits(discriminator: keras.Model, real: Any, fake: Any) -> list[Any]:
     """D(X) and D(X̃), in one pass."""
     both = tree.map_structure(lambda *pair: ops.concatenate(pair), _rows(real), _rows(fake))
     return ops.split(ops.cast(discriminator(both, training=True), "float32"), 2)
+
+
+def _varied(change: Any, images: Any, jitter: Any) -> Any:
+    return _sliced(change(_rows(images), _rows(_first(images.shape[1], jitter))), like=images)
 
 
 def _this_devices_part(loss: Any) -> Any:

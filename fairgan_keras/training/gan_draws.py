@@ -29,9 +29,12 @@ from fairgan_keras.training.augmentation import JITTER_NUMBERS
 
 @dataclass(frozen=True)
 class GanBatches:
-    """`draw(t)` is the batch of a model that has made t steps. An epoch has `steps` of them."""
+    """`draw(t)` is the batch of a model that has made t steps. An epoch has `steps` of them.
 
-    draw: Callable[[int], dict[str, Any]]
+    `draw(t, share=(i, n))` is the i-th of its n equal parts, for which no other image is read.
+    """
+
+    draw: Callable[..., dict[str, Any]]
     steps: int
 
 
@@ -77,15 +80,20 @@ def gan_batches(
     slices = math.gcd(batch_size, reference_batch_size)
     m, m_ref = batch_size // slices, reference_batch_size // slices
 
-    def draw(step: int) -> dict[str, Any]:
+    def draw(step: int, share: tuple[int, int] = (0, 1)) -> dict[str, Any]:
+        place, parts = share
+        if slices % parts:
+            raise ValueError(f"Both batch sizes must be multiples of the {parts} processes.")
+        own = slice(place * slices // parts, (place + 1) * slices // parts)
         random = np.random.default_rng([seed, step])
-        positions = random.random((slices, discriminator_steps, m)) * cumulative[-1]
+        positions = random.random((slices, discriminator_steps, m))[own] * cumulative[-1]
+        rows = random.integers(len(reference), size=(slices, m_ref))[own]
         noise_shape = (slices, discriminator_steps + 1, m, latent_size)
         return {
             "biased": _take(biased, np.searchsorted(cumulative, positions, side="right")),
-            "reference": _take(reference, random.integers(len(reference), size=(slices, m_ref))),
-            "noise": random.standard_normal(noise_shape, "float32"),
-            "jitter": random.random((slices, 3, m, JITTER_NUMBERS), "float32"),
+            "reference": _take(reference, rows),
+            "noise": random.standard_normal(noise_shape, "float32")[own],
+            "jitter": random.random((slices, 3, m, JITTER_NUMBERS), "float32")[own],
         }
 
     return GanBatches(draw, steps)

@@ -9,6 +9,7 @@ from typing import Any
 import keras
 
 from fairgan_keras.storage import replacing
+from fairgan_keras.training import backend
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 
@@ -23,7 +24,8 @@ def fit_resumably(
 ) -> None:
     """Train until the optimiser has made `steps` steps, and leave a checkpoint of the last.
 
-    `batches(steps=…, first_step=…)` gives the data, as a partial `group_batches` does.
+    `batches(steps=…, first_step=…)` gives the data, as a partial `group_batches` does. Of several
+    processes, the first alone saves, and calls `callbacks`.
     """
     if checkpoint.exists():
         try:
@@ -33,8 +35,8 @@ def fit_resumably(
     done = int(model.optimizer.iterations.numpy())
     if done < steps:
         data = batches(steps=steps - done, first_step=done)
-        own = Progress(report, done), _Checkpoints(checkpoint)
-        model.fit(data, callbacks=[*callbacks, *own], verbose=0)
+        writing = [*callbacks, _Checkpoints(checkpoint)] if backend.share_of_batch()[0] == 0 else []
+        model.fit(data, callbacks=[*writing, Progress(report, done)], verbose=0)
 
 
 class Progress(keras.callbacks.Callback):
@@ -64,6 +66,8 @@ class _Checkpoints(keras.callbacks.Callback):
             self.next_save = now + max(_SECONDS_BETWEEN_CHECKPOINTS, 30 * took)
 
     def on_train_end(self, logs: Any = None) -> None:
-        with replacing(self.path) as draft:
+        model = self.model
+        # Keras makes variables while it saves, which it would otherwise send to every process.
+        with backend.on_this_process(), replacing(self.path) as draft:
             # Not `save_weights`: on a full disk, HDF5 crashes the process.
-            self.model.save(draft)
+            model.save(draft)

@@ -11,16 +11,19 @@ Rows are dealt in a fixed cycle, not drawn at random, so that the batches' error
 multipliers come to rest where the gaps over all the rows are at their limits.
 """
 
+import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import keras
 import numpy as np
-from keras import ops
 from numpy.typing import NDArray
 
 from fairgan_keras.training import backend
+
+# Members' batches are filled up to a multiple of this, so that like tables give the same shapes.
+_ROUND_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -70,22 +73,17 @@ def steered_batches(
         seed: Fixes the order.
     """
     steering = (people.folds == 0) & (members == 1)
-    arrays = {
-        "inputs": people.inputs,
-        "targets": people.targets.astype("float32"),
-        "cells": tuple(column.astype("int32") for column in people.cells.T),
-        "folds": people.folds.astype("int32"),
-        "loss_weights": people.loss_weights.astype("float32"),
-        "learning": _cycle(people, np.flatnonzero(~steering), batch_size, cell_rows, seed),
-    }
+    multiple = _ROUND_ROWS if members > 1 else 1
+    cycles = [_cycle(people, np.flatnonzero(~steering), batch_size, cell_rows, seed, multiple)]
     if steering.any() and cell_rows.any():
         size = max(batch_size // 2, 1)
-        arrays["steering"] = _cycle(people, np.flatnonzero(steering), size, cell_rows, seed)
-    return backend.stream(partial(_draws, people.shape, members), arrays, steps, 0)
+        cycles.append(_cycle(people, np.flatnonzero(steering), size, cell_rows, seed, multiple))
+    period = math.lcm(*(len(rows) for rows, _ in cycles))
+    return backend.cycle(partial(_draws, people, members, cycles), steps, period)
 
 
 def _cycle(
-    people: Population, rows: NDArray[np.intp], size: int, wanted: Any, seed: int
+    people: Population, rows: NDArray[np.intp], size: int, wanted: Any, seed: int, multiple: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """The rows of each batch in one cycle, and their weights. One that comes often weighs less."""
     random, batches = np.random.default_rng(seed), max(round(len(rows) / size), 1)
@@ -103,39 +101,42 @@ def _cycle(
     turns = np.arange(len(order)) - (repeats.cumsum() - repeats)[order]
     order = order[np.argsort((turns + (ranks / sizes[kinds])[order]) / repeats[order])]
 
-    # A batch that is one row short is filled with a row that weighs nothing.
+    # A short batch is filled with rows that weigh nothing, and the others make up for those.
     edges = np.arange(batches + 1) * len(order) // batches
-    places = edges[:-1, None] + np.arange(np.diff(edges).max())
+    length = math.ceil(np.diff(edges).max() / multiple) * multiple
+    places = edges[:-1, None] + np.arange(length)
     dealt = order[places % len(order)]
-    weights = (weights / repeats * repeats.mean())[dealt] * (places < edges[1:, None])
+    weights = weights / repeats * (batches * length / len(rows))
+    weights = weights[dealt] * (places < edges[1:, None])
     return rows[dealt].astype("int32"), weights.astype("float32")
 
 
-def _draws(shape: tuple[int, int], members: int, arrays: Any, step: Any) -> Any:
-    def dealt(name: str) -> tuple[Any, Any, Any, Any]:
-        rows, weights = (backend.take_rows(x, step % x.shape[0]) for x in arrays[name])
-        numbers = np.arange(shape[0] * shape[1], dtype="int32").reshape(*shape, 1)
-        shares = sum(
-            ops.where(ops.equal(backend.take_rows(column, rows), numbers), weights, 0.0)
-            for column in arrays["cells"]
-        )
-        inputs = keras.tree.map_structure(lambda x: backend.take_rows(x, rows), arrays["inputs"])
-        return rows, weights, inputs, ops.divide_no_nan(shares, ops.sum(shares, -1, keepdims=True))
+def _draws(people: Population, members: int, cycles: list[Any], steps: NDArray[np.intp]) -> Any:
+    """These steps' batches, along a first axis."""
 
-    rows, weights, inputs, shares = dealt("learning")
+    def dealt(cycle: Any) -> tuple[Any, Any, Any, Any]:
+        rows, weights = (x[steps % len(x)] for x in cycle)
+        # A last cell takes the rows that are in none.
+        shares = np.zeros((len(steps), math.prod(people.shape) + 1, rows.shape[1]), "float32")
+        np.put_along_axis(shares, people.cells[rows].swapaxes(1, 2), weights[:, None], axis=1)
+        shares = shares[:, :-1].reshape(len(steps), *people.shape, -1)
+        shares /= shares.sum(axis=-1, keepdims=True).clip(min=1e-30)
+        return rows, weights, keras.tree.map_structure(lambda x: x[rows], people.inputs), shares
+
+    rows, weights, inputs, shares = dealt(cycles[0])
     draws = {"inputs": inputs, "shares": shares}
-    targets = backend.take_rows(arrays["targets"], rows)
-    weights *= backend.take_rows(arrays["loss_weights"], rows)
-    if "steering" in arrays:
-        *_, inputs, shares = dealt("steering")
-        draws["critic_inputs"] = keras.tree.map_structure(lambda x: x[None], inputs)
-        draws["critic_shares"] = shares[None]
+    targets = people.targets[rows].astype("float32")
+    weights = weights * people.loss_weights[rows].astype("float32")
+    for steering in cycles[1:]:
+        *_, inputs, shares = dealt(steering)
+        draws["critic_inputs"] = keras.tree.map_structure(lambda x: x[:, None], inputs)
+        draws["critic_shares"] = shares[:, None]
     if members > 1:
-        folds = backend.take_rows(arrays["folds"], rows)
-        draws["unseen"] = backend.take_rows(ops.eye(members), folds)
+        folds = people.folds[rows]
+        draws["unseen"] = np.eye(members, dtype="float32")[folds]
         # The members' average, which comes last, is not trained for itself.
         learners = (1 - np.eye(members, members + 1) - np.eye(members + 1)[-1]).astype("float32")
         learners *= (members + 1) / (members - 1)
-        targets = ops.repeat(targets[:, None], members + 1, axis=1)
-        weights = weights[:, None] * backend.take_rows(ops.convert_to_tensor(learners), folds)
+        targets = np.repeat(targets[:, :, None], members + 1, axis=2)
+        weights = weights[..., None] * learners[folds]
     return draws, targets, weights

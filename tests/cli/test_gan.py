@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from filelock import FileLock
 from PIL import Image
 
 from fairgan_keras.cli import main
+from fairgan_keras.generation import recipes
+from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.generation.sampler import Sampler
 from fairgan_keras.images.folders import ImageFolder
 
@@ -79,6 +82,20 @@ def test_a_killed_run_ends_as_an_unbroken_one_and_the_tf_banner_stays_hidden(
     )
 
 
+def test_two_processes_share_a_run_and_the_first_alone_reports_it(folders, tmp_path, run_together):
+    # With a grid at step 2, which the first alone draws while the second waits.
+    code = (
+        "import sys; from fairgan_keras.generation import training;"
+        "training._STEPS_BETWEEN_GRIDS = 2, 2; from fairgan_keras.cli import main; sys.exit(main())"
+    )
+    arguments = ["-c", code, *train(folders, tmp_path / "run", "--steps=3")]
+    first, second = run_together(arguments, arguments)
+    assert "Finished 3 steps" in first.stdout
+    assert "Finished" not in second.stdout
+    assert (tmp_path / "run" / "grids" / "step-0000002.png").exists()
+    assert Sampler.load(tmp_path / "run").step == 3
+
+
 def test_sampling_is_repeatable_and_overwrites_nothing(finished, tmp_path):
     sample = ["gan", "sample", str(finished), "--count=3", f"--out={tmp_path}"]
     assert main(sample) == 0
@@ -109,6 +126,15 @@ def test_without_the_resnet_a_run_says_so_and_trains(folders, tmp_path, monkeypa
     monkeypatch.setattr("fairgan_keras.data.pretrained.hf_hub_download", offline)
     assert main(train(folders, tmp_path / "run", "--steps=1", "--size=32")) == 0
     assert "weighs the images by their pixels" in capsys.readouterr().err
+    assert not RunFolder(tmp_path / "run").recipe.needs_resnet
+
+
+def test_with_the_resnet_a_run_is_on_frozen_features(
+    folders, tmp_path, monkeypatch, resnet_weights
+):
+    monkeypatch.setattr(recipes, "PROJECTED", replace(recipes.PROJECTED, width=1, batch_size=8))
+    assert main(train(folders, tmp_path / "run", "--steps=1", "--size=32")) == 0
+    assert RunFolder(tmp_path / "run").recipe.projected
 
 
 def test_a_damaged_checkpoint_is_named(folders, finished, tmp_path, capsys):

@@ -13,7 +13,7 @@ from fairgan_keras.generation.balancing import density_ratios
 from fairgan_keras.generation.run_folder import RunFolder
 from fairgan_keras.generation.sampler import Sampler
 from fairgan_keras.generation.training import train
-from fairgan_keras.networks.projected import ColourAndBrightness
+from fairgan_keras.networks.projected import ColourAndBrightness, WithFineDetail
 
 STORED = Path(__file__).parents[1] / "stored"
 NOISE = np.random.default_rng(0).integers(256, size=(200, 8, 8, 3), dtype="uint8")
@@ -81,6 +81,21 @@ def test_the_generators_colour_is_pillows_bilinear_doubling_so_it_has_no_checker
     redness = coarse[0, ..., 0] - coarse[0, ..., 2]
     expected = Image.fromarray(redness).resize((16, 16), Image.Resampling.BILINEAR)
     np.testing.assert_allclose(image[..., 0] - image[..., 2], expected, atol=1e-5)
+
+
+def test_fine_detail_is_a_checkerboard_magnified_and_no_slope():
+    down, across = np.mgrid[:8, :8]
+    board = 0.01 * (-1.0) ** (down + across)
+    images = np.repeat(np.float32([board, down / 8])[..., None], 3, axis=-1)
+    on_board, on_slope = np.asarray(WithFineDetail()(images))[..., 3:]
+    np.testing.assert_allclose(on_board, 6 * board[..., None], atol=1e-6)
+    np.testing.assert_allclose(on_slope[1:-1], 0, atol=1e-5)
+
+
+def test_a_stored_generator_with_smooth_colours_samples_as_it_did():
+    run = STORED / "format_2" / "projected_run"
+    expected = np.load(run / "samples.npy").astype(int)
+    np.testing.assert_allclose(Sampler.load(run).sample(2), expected, atol=1)
 
 
 def test_copies_and_collapse_are_seen():

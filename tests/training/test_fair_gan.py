@@ -1,12 +1,13 @@
 import keras
 import numpy as np
 import pytest
+from scipy import ndimage
 from scipy.optimize import linprog
 
 from fairgan_keras.networks.gans import residual_discriminator, residual_generator
 from fairgan_keras.runtime import evenly_loaded
 from fairgan_keras.training import FairGAN, gan_batches
-from fairgan_keras.training.augmentation import augment
+from fairgan_keras.training.augmentation import augment, nudge
 from fairgan_keras.training.building import building
 from fairgan_keras.training.fair_gan import hinge_loss
 
@@ -201,3 +202,12 @@ def test_the_residual_networks_have_the_authors_sizes():
     with keras.StatelessScope(initialize_variables=False):
         sizes = [make().count_params() for make in (residual_generator, residual_discriminator)]
     assert sizes == pytest.approx([32.0e6, 19.5e6], rel=0.005)
+
+
+def test_a_nudge_moves_an_image_to_each_phase_of_a_stride_of_four():
+    image = np.random.default_rng(0).random((8, 8, 3), "float32")
+    jitter = np.zeros((4, 5), "float32")
+    jitter[:, 3], jitter[:, 4] = [0, 0.3, 0.6, 0.99], 0.5
+    moved = nudge(np.stack([image] * 4), jitter)
+    expected = [ndimage.shift(image, (down, 0, 0), order=0) for down in (2, 1, 0, -1)]
+    np.testing.assert_allclose(moved, expected, atol=1e-6)

@@ -125,6 +125,11 @@ def _fits(
     threadpool_limits(1)
     fits = []
     for train, test in task.drawn(repeats):
+        if "keras" in libraries:
+            from fairgan_keras.training import reuse
+
+            # So that each split's first fit, whose time the tables show, pays for its tracing.
+            reuse.forget()
         for setting, limit in settings:
             predict, seconds = timed(fit, train, setting)
             decisions = predict(test.X, test.s) if needs_group else predict(test.X)

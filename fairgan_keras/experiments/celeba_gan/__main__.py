@@ -34,7 +34,7 @@ Override = Annotated[int | None, Option("default: the preset's", "N", type=numbe
 
 def celeba_gan(
     preset: Annotated[Literal["cpu", "paper"], Option("default: cpu")] = "cpu",
-    models: Annotated[Sequence[str], Option("default: the first six", choices=list(NAMES))] = (),
+    models: Annotated[Sequence[str], Option("default: the first five", choices=list(NAMES))] = (),
     steps: Override = None,
     width: Override = None,
     inception: Annotated[str, Option("a name on huggingface.co, or a folder", "NAME")] = INCEPTION,
@@ -51,7 +51,7 @@ def celeba_gan(
         raise ValueError(f"The preset {preset} has no row {', '.join(unknown)}.")
     chosen: dict[str, Any] = {"steps": steps, "width": width}
     chosen = {name: value for name, value in chosen.items() if value}
-    rows = {name: replace(rows[name], **chosen) for name in models or USUAL}
+    rows = {name: replace(rows[name], **chosen) for name in models or USUAL if name in rows}
     # Runs of the paper's size would not share a GPU.
     workers = workers or (1 if preset == "paper" else 8)
     if balance:
@@ -107,7 +107,7 @@ def score_rows(
 
 
 def balance_fit(split: str, seed: int, base: Recipe) -> fits.BalanceFit:
-    """What `gan train` does with this split."""
+    """`gan train`'s weights and guards for this split, on the networks of `base`."""
     groups, _, each, _ = SPLITS[split]
     side = load_split(split).biased.shape[1]
     recipe = recipes.ours(base, len(groups) * each)

@@ -12,7 +12,7 @@ from fairgan_keras.experiments.celeba_gan.splits import LECTURE_SPLIT, load_spli
 from fairgan_keras.experiments.jobs import Job, Result
 from fairgan_keras.generation.recipes import Recipe
 from fairgan_keras.generation.run_folder import RunFolder
-from fairgan_keras.images.sets import Pooled, some_of
+from fairgan_keras.images.sets import Pooled, Subset, some_of
 from fairgan_keras.metrics import corrected_discrepancy
 from fairgan_keras.metrics.frechet import FrechetReference
 from fairgan_keras.runtime import device_name, fastest_precision, start_backend
@@ -107,8 +107,9 @@ class GanScores(Job):
         inception = Inception(
             scoring.inception, scoring.inception_side, precision=scoring.precision
         )
+        women, men = (some_of(x, scoring.samples // 2) for x in split.labelled)
         if self.gan is None:
-            samples = Pooled(*(some_of(x, scoring.samples // 2) for x in split.labelled))[:]
+            samples = Pooled(women, men)[:]
             scores = evaluate(samples, inception, {"balanced": kept}, None)
         else:
             samples = Sampler.load(self.gan.run.path).sample(scoring.samples)
@@ -116,7 +117,9 @@ class GanScores(Job):
             np.savez(self.folder / "grid.npz", images=shown, groups=classify(network, shown))
             examples = dict(zip(split.groups, split.kept, strict=True))
             judge = Judge(examples, partial(classify, network), confusion)
-            real = {"real": some_of(split.biased, scoring.samples), "balanced": kept}
+            # Nine women to one man, from the floor's faces, whose features are known already.
+            rows = np.arange(len(women) // 10 * 9), np.arange(len(men) // 10)
+            real = {"real": Pooled(*map(Subset, (women, men), rows)), "balanced": kept}
             scores = evaluate(samples, inception, real, judge)
             scores |= novelty(samples, split.reference, kept)
         distance = FrechetReference(features(network, kept)).distance(features(network, samples))

@@ -66,7 +66,12 @@ def as_markdown(out: Path) -> str:
     if (path := out / "celeba_gan.csv").exists():
         table = pd.read_csv(path)
         table = table.assign(**{name: np.nan for name in _ADDED if name not in table})
-        sections += [_section(name, table[table["preset"] == name]) for name in PRESETS]
+        table = table.iloc[table["model"].map(list(NAMES).index).argsort()]
+        for preset in PRESETS:
+            by_scale = table[table["preset"] == preset].groupby("inception_resize")
+            sections += [_section(preset, rows) for _, rows in list(by_scale)[::-1]] or [
+                f"## Preset `{preset}`\n\nNot run.\n"
+            ]
     if (path := out / "celeba_gan_balance.csv").exists():
         about = "Each group's share of the samples in percent, corrected for the judge's errors.\n"
         sections += [
@@ -110,8 +115,6 @@ def plot_weights(table: pd.DataFrame, path: Path) -> None:
 
 
 def _section(preset: str, rows: pd.DataFrame) -> str:
-    if rows.empty:
-        return f"## Preset `{preset}`\n\nNot run.\n"
     first = rows.iloc[0]
     details = pd.DataFrame(
         {
@@ -145,9 +148,9 @@ def _section(preset: str, rows: pd.DataFrame) -> str:
     )
     grids = (f"![{NAMES[name]}](celeba_gan_samples/{preset}_{name}.png)" for name in rows["model"])
     return f"""\
-## Preset `{preset}`
+## Preset `{preset}`, scored at {first["inception_resize"].rpartition("×")[2]} pixels
 
-{markdown(as_text(rows))}
+{markdown(as_text(rows).drop(columns="FID's pixels"))}
 {markdown(details)}
 {markdown(methods)}
 - FIDs compare only at the same pixels and samples. Inception's weights are

@@ -8,18 +8,17 @@ from fairgan_keras.generation.recipes import PAPER, PLAIN, PROJECTED, Recipe
 
 PRESETS = ("cpu", "paper")
 NAMES = {
+    "unfair_projected": "Non-fair (λ = 0), frozen features",
+    "fair_projected": "Fair (λ = 0.9), frozen features",
+    "ours": "Ours",
     "unfair": "Non-fair (λ = 0)",
     "fair": "Fair (λ = 0.9)",
-    "ours": "Ours",
+    "ours_plain": "Ours, plain networks",
     "reference_only": "Reference alone (λ = 1)",
     "importance_weighted": "Importance weighting",
     "fair_lambda_0.5": "Fair (λ = 0.5)",
-    "unfair_projected": "Non-fair (λ = 0), frozen features",
-    "fair_projected": "Fair (λ = 0.9), frozen features",
-    "ours_projected": "Ours, frozen features",
 }
-# The rows on frozen features take four times as long, and are run only by name.
-USUAL = [name for name in NAMES if not name.endswith("_projected")]
+USUAL = list(NAMES)[:5]
 
 
 def rows_of(preset: str) -> dict[str, Recipe]:
@@ -35,7 +34,8 @@ def rows_of(preset: str) -> dict[str, Recipe]:
     }
     if preset == "cpu":
         rows["unfair_projected"], rows["fair_projected"] = recipes.unfair(PROJECTED), PROJECTED
-        rows["ours_projected"] = recipes.ours(PROJECTED, reference_images)
+        rows["ours_plain"] = rows["ours"]
+        rows["ours"] = recipes.ours(PROJECTED, reference_images)
     return rows
 
 

@@ -115,15 +115,15 @@ class NetworkFit(Fit):
                 network, settings.frozen_to, self.pretraining.folder, train, held_out
             )
         row = Row(self.criterion, self.method, self.penalty_weight)
-        model = training.model_at_start(row, settings, self.repeat, network)
         batches = training.batches_for(row, settings, self.repeat, train)
         every = self.score_every or settings.steps
-        curve = [
-            training.score_after(
-                steps, model, batches, held_out, self.scratch / f"{steps}.keras", self.report
-            )
-            for steps in range(every, settings.steps + 1, every)
-        ]
+        with training.model_at_start(row, settings, self.repeat, network) as model:
+            curve = [
+                training.score_after(
+                    steps, model, batches, held_out, self.scratch / f"{steps}.keras", self.report
+                )
+                for steps in range(every, settings.steps + 1, every)
+            ]
         return {"curve": curve} if self.score_every else curve[0]
 
     @property

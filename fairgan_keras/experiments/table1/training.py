@@ -1,7 +1,8 @@
 """Training Table 1's networks. Only the workers import this, and with it Keras."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from fairgan_keras.training import (
 from fairgan_keras.training.building import rising_then_falling
 from fairgan_keras.training.penalized_model import PenalizedModel
 from fairgan_keras.training.resuming import fit_resumably
+from fairgan_keras.training.reuse import traced_before
 
 _FEATURE_LENGTH = 10
 _PRETRAINING_BATCH = 32
@@ -62,7 +64,7 @@ def build_model(row: Row, transform_end: str, network: keras.Sequential) -> Pena
 
 def model_at_start(
     row: Row, settings: Settings, seed: int, network: keras.Sequential
-) -> PenalizedModel:
+) -> AbstractContextManager[PenalizedModel]:
     """A compiled model in a fit's starting state. Repeats and λs share one compilation."""
     keras.utils.set_random_seed(seed)
     fresh = build_model(row, settings.transform_end, network)
@@ -75,11 +77,7 @@ def model_at_start(
         critic_optimizer=keras.optimizers.Adam(rate),
         steps_per_execution=250 if len(network.input_shape) == 2 else 1,
     )
-    compiled = _compiled(row.criterion, row.method, settings, network.input_shape)
-    model = compiled.setdefault("model", fresh)
-    for variable, start in zip(_state(model), _state(fresh), strict=True):
-        variable.assign(start.value)
-    return model
+    return traced_before(fresh, (row.criterion, row.method, settings))
 
 
 def batches_for(row: Row, settings: Settings, seed: int, train: Part) -> Callable[..., Any]:
@@ -158,15 +156,6 @@ def behind_frozen_layers(
     scaled = [(part - mean) * (_FEATURE_LENGTH / length) for part in features]
     rest = split_after(network, last_layer)[1]
     return rest, train._replace(X=scaled[0]), held_out._replace(X=scaled[1])
-
-
-@lru_cache(maxsize=16)
-def _compiled(*design: Any) -> dict[str, PenalizedModel]:
-    return {}
-
-
-def _state(model: PenalizedModel) -> list[keras.Variable]:
-    return [*model.variables, *model.optimizer.variables, *model.critic_optimizer.variables]
 
 
 def _outputs(model: keras.Model, X: NDArray[Any]) -> NDArray[np.float32]:

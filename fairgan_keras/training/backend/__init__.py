@@ -20,11 +20,20 @@
     Picks rows of one of those arrays, inside `draw`.
 `host_stream(draw, steps, optimizer)`
     The same from a `draw(step)` in NumPy, where `step` is the optimiser's count.
+`cycle(draw, steps, period)`
+    The same from a `draw(steps)` in NumPy, which stacks batches that recur after `period` steps.
 `prepare_to_fit(model, data)`
     Does what must come before `fit`, so that a stream's first batch goes to the first step.
 `on_accelerators(slices)`
     A context in which a model that is made and fitted shares each batch among the GPUs: among
-    as many of them as can each take the same number of the batch's slices.
+    as many of them as can each take the same number of the batch's slices. Where there are
+    several processes, among all their devices.
+`share_of_batch()`
+    This process's number, and how many processes share each batch.
+`on_this_process()`
+    A context inside `on_accelerators` for work in which no other process takes part.
+`wait_for_others()`
+    Returns once every process has called it.
 """
 
 import keras
@@ -48,5 +57,9 @@ integers = _seam.integers
 stream = _seam.stream
 take_rows = _seam.take_rows
 host_stream = _seam.host_stream
+cycle = _seam.cycle
 prepare_to_fit = _seam.prepare_to_fit
 on_accelerators = _seam.on_accelerators
+share_of_batch = _seam.share_of_batch
+on_this_process = _seam.on_this_process
+wait_for_others = _seam.wait_for_others

@@ -6,12 +6,14 @@ inside one turns it into a function from the variables' old values to their new 
 
 import functools
 import itertools
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import jax
 import keras
+import numpy as np
+from jax.experimental import multihost_utils
 
 from fairgan_keras.runtime import evenly_loaded
 
@@ -75,7 +77,14 @@ def take_rows(values: Any, rows: Any) -> Any:
 
 
 def host_stream(draw: Callable[[int], Any], steps: int, optimizer: Any) -> Any:
-    return _Stream(draw, steps, int(optimizer.iterations.numpy()))
+    # Keras deals a dataset's batches among the processes, and here each draws its own.
+    dealing = getattr(keras.distribution.distribution(), "auto_shard_dataset", False)
+    hands = share_of_batch()[1] if dealing else 1
+    return _Stream(draw, steps * hands, int(optimizer.iterations.numpy()))
+
+
+def cycle(draw: Callable[[Any], Any], steps: int, period: int) -> Any:
+    return _Stream(lambda step: jax.tree.map(lambda x: x[0], draw(np.array([step]))), steps, 0)
 
 
 def prepare_to_fit(model: keras.Model, data: Any) -> None:
@@ -88,9 +97,35 @@ def prepare_to_fit(model: keras.Model, data: Any) -> None:
 
 
 def on_accelerators(slices: int) -> AbstractContextManager[Any]:
+    if jax.process_count() > 1:
+        if slices % jax.device_count():
+            raise ValueError(
+                f"A batch has {slices} slices, which {jax.device_count()} devices cannot share."
+            )
+        return keras.distribution.DataParallel().scope()
     devices = jax.devices() if jax.default_backend() != "cpu" else []
     devices = evenly_loaded([f"{each.platform}:{each.id}" for each in devices], slices)
     return keras.distribution.DataParallel(devices=devices).scope() if devices else nullcontext()
+
+
+def share_of_batch() -> tuple[int, int]:
+    distribution = keras.distribution.distribution()
+    return (distribution.data_shard_id, distribution.num_data_shards) if distribution else (0, 1)
+
+
+@contextmanager
+def on_this_process() -> Iterator[None]:
+    distribution = keras.distribution.distribution()
+    keras.distribution.set_distribution(None)
+    try:
+        yield
+    finally:
+        keras.distribution.set_distribution(distribution)
+
+
+def wait_for_others() -> None:
+    if jax.process_count() > 1:
+        multihost_utils.sync_global_devices("fairgan_keras")
 
 
 class _Stream(keras.utils.PyDataset):

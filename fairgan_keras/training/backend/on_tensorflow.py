@@ -87,14 +87,30 @@ def take_rows(values: Any, rows: Any) -> Any:
 
 
 def host_stream(draw: Callable[[int], Any], steps: int, optimizer: Any) -> Any:
-    example = draw(0)
-    parts = tf.nest.flatten(example)
-
     # Not a count of the batches handed out: under a strategy, Keras takes some and drops them.
     @tf.autograph.experimental.do_not_convert
     def next_epoch(_: Any) -> tf.data.Dataset:
         done = tf.numpy_function(lambda: np.int64(optimizer.iterations.numpy()), [], tf.int64)
         return tf.data.Dataset.range(tf.reshape(done, ()), tf.reshape(done, ()) + steps)
+
+    return _epoch(_drawn_at(tf.data.Dataset.from_tensors(0).flat_map(next_epoch), draw), steps)
+
+
+def cycle(draw: Callable[[Any], Any], steps: int, period: int) -> Any:
+    def one(step: int) -> Any:
+        return tf.nest.map_structure(lambda x: x[0], draw(np.array([step])))
+
+    period = min(period, steps)
+    if period * sum(part.nbytes for part in tf.nest.flatten(one(0))) > _MOST_BYTES_COPIED:
+        return _epoch(_drawn_at(tf.data.Dataset.range(steps), one), steps)
+    # Made ahead, the batches need nothing to be traced.
+    batches = tf.data.Dataset.from_tensor_slices(draw(np.arange(period)))
+    return _epoch(batches.repeat().take(steps), steps)
+
+
+def _drawn_at(steps: tf.data.Dataset, draw: Callable[[int], Any]) -> tf.data.Dataset:
+    example = draw(0)
+    parts = tf.nest.flatten(example)
 
     # Not `from_generator`, which makes the whole process hand freed memory back after each step.
     @tf.autograph.experimental.do_not_convert
@@ -104,13 +120,14 @@ def host_stream(draw: Callable[[int], Any], steps: int, optimizer: Any) -> Any:
         shaped = map(tf.ensure_shape, drawn, (part.shape for part in parts))
         return tf.nest.pack_sequence_as(example, list(shaped))
 
-    return _epoch(tf.data.Dataset.from_tensors(0).flat_map(next_epoch).map(batch_at), steps)
+    return steps.map(batch_at)
 
 
 def _epoch(batches: tf.data.Dataset, steps: int) -> tf.data.Dataset:
     # Closing an iterator waits for the autotuner's next wake-up, which can take a minute.
     options = tf.data.Options()
     options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
     return batches.apply(tf.data.experimental.assert_cardinality(steps)).with_options(options)
 
 
@@ -121,3 +138,16 @@ def prepare_to_fit(model: keras.Model, data: Any) -> None:
 def on_accelerators(slices: int) -> AbstractContextManager[Any]:
     devices = evenly_loaded(tf.config.list_logical_devices("GPU"), slices)
     return tf.distribute.MirroredStrategy(devices).scope() if devices else nullcontext()
+
+
+def share_of_batch() -> tuple[int, int]:
+    # Keras' `fit` does not work with TensorFlow's strategy for several workers.
+    return 0, 1
+
+
+def on_this_process() -> AbstractContextManager[Any]:
+    return nullcontext()
+
+
+def wait_for_others() -> None:
+    pass
