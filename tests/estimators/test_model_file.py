@@ -61,10 +61,14 @@ def test_format_1_is_still_read_in_its_own_way_once_saved_again(tmp_path):
     )
 
 
+# NumPy's strings cannot end in the null character.
+TEXT = st.text(min_size=1).filter(lambda text: not text.endswith("\0"))
+
+
 @settings(max_examples=4)
 @given(
     labels=st.lists(
-        st.text(min_size=1).filter(label_key), min_size=2, max_size=3, unique_by=label_key
+        TEXT.filter(label_key), min_size=2, max_size=3, unique_by=label_key
     )
     | st.lists(st.integers(-9, 9), min_size=2, max_size=3, unique=True),
     column=st.text(min_size=1),
