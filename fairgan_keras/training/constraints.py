@@ -6,7 +6,6 @@ shape (strata, groups, rows, outputs), and `shares` (strata, groups, rows). Wher
 weigh the same rows, `values` has shape (1, 1, rows, outputs).
 """
 
-from collections.abc import Hashable
 from typing import Any, Self
 
 import keras
@@ -40,7 +39,7 @@ class Constraint(keras.Layer):
         """Its variables do not depend on the network."""
 
     @property
-    def design(self) -> Hashable:
+    def design(self) -> tuple[Any, ...]:
         """Equal for two constraints whose steps differ in nothing but their variables."""
         config = self.get_config()
         return type(self), repr([config[x] for x in config if x not in ("name", *self.held)])
@@ -324,7 +323,7 @@ class AllOf(Constraint):
         self.constraints = constraints
 
     @property
-    def design(self) -> Hashable:
+    def design(self) -> tuple[Any, ...]:
         return super().design, *(each.design for each in self.constraints)
 
     def penalty(self, values: Any, shares: Any) -> Any:

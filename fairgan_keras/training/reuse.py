@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import keras
 
@@ -10,7 +11,7 @@ from fairgan_keras.training.penalized_model import PenalizedModel
 
 # Each keeps a few megabytes of graph.
 _MOST_KEPT = 16
-_idle: dict[Hashable, PenalizedModel] = {}
+_idle: dict[tuple[Any, ...], PenalizedModel] = {}
 _LOCK = threading.Lock()
 
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import keras
 import numpy as np
 import pytest
@@ -51,3 +53,13 @@ def test_a_gap_ends_at_its_limit_and_the_model_can_be_saved(tmp_path):
     model.save(tmp_path / "model.keras")
     decisions = np.asarray(keras.saving.load_model(tmp_path / "model.keras")(X)) > 0.5
     assert decisions[s == 1].mean() - decisions[s == 0].mean() == pytest.approx(0.1, abs=0.02)
+
+
+def test_a_stored_model_keeps_its_multipliers_and_its_limits(tmp_path):
+    stored = Path(__file__).parents[1] / "stored" / "format_2" / "constrained.keras"
+    keras.saving.load_model(stored).save(tmp_path / "again.keras")
+    values, shares = np.float32([[[[0.9], [0.6]], [[0.2], [0.4]]]]), np.full((1, 2, 2), 0.5, "f")
+    for path in (stored, tmp_path / "again.keras"):
+        (constraint,) = keras.saving.load_model(path).divergences
+        assert float(constraint.penalty(values, shares)) == pytest.approx(0.707188, abs=1e-5)
+        assert not constraint.is_met(values, shares)
