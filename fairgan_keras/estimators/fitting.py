@@ -215,18 +215,19 @@ def _compiled(
     shape: tuple[int, int],
 ) -> PenalizedModel:
     strata, groups = shape[0], max(shape[1], 2)
+    # TensorFlow keeps 30 kB for good for each new name of a variable, and Keras would number them.
+    options: dict[str, Any] = {"num_groups": groups, "name": "fit"}
     model = (
-        DemographicParityModel(network, opponent, weight, num_groups=groups)
+        DemographicParityModel(network, opponent, weight, **options)
         if strata == 1 and head is None
-        else EqualizedOddsModel(
-            network, head, opponent, weight, num_groups=groups, num_classes=strata
-        )
+        else EqualizedOddsModel(network, head, opponent, weight, num_classes=strata, **options)
     )
     rate = rising_then_falling(problem.plan.learning_rate, problem.plan.steps)
+    momentum = _MOMENTUM if isinstance(opponent, Constraint) else 0.9
     model.compile(
-        keras.optimizers.Adam(rate, _MOMENTUM if isinstance(opponent, Constraint) else 0.9),
+        keras.optimizers.Adam(rate, momentum, name="adam"),
         loss,
-        critic_optimizer=keras.optimizers.Adam(1e-3, beta_1=0.5),
+        critic_optimizer=keras.optimizers.Adam(1e-3, beta_1=0.5, name="critics_adam"),
         steps_per_execution=200 if problem.inputs.ndim == 2 else 1,
         # On so short a fit, TensorFlow's XLA would take longer to compile than it saves.
         jit_compile="auto",

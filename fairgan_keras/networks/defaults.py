@@ -47,19 +47,23 @@ class Members(Model):
         decay: float,
         offsets: bool = False,
     ) -> None:
-        super().__init__()
+        super().__init__(name="members")
         members, units, outputs = self.shape = shape
         self.activation, (scale, offset) = activation, _centring(encoded)
-        self.centring = Settings(scale=scale[:, None], offset=offset[None])
+        self.centring = Settings("centring", scale=scale[:, None], offset=offset[None])
         # The loss is the members' mean.
         decayed = L2(decay / members)
         size = encoded.shape[1], members * units
-        self.hidden_kernel = self.add_weight(size, "glorot_uniform", regularizer=decayed)
-        self.hidden_bias = self.add_weight(size[1:], "zeros")
+        self.hidden_kernel = self.add_weight(
+            size, "glorot_uniform", regularizer=decayed, name="hidden_kernel"
+        )
+        self.hidden_bias = self.add_weight(size[1:], "zeros", name="hidden_bias")
         reach = 0 if offsets else (6 / (units + outputs)) ** 0.5
         start = initializers.RandomUniform(-reach, reach)
-        self.kernel = self.add_weight((members * units, outputs), start, regularizer=decayed)
-        self.bias = self.add_weight((members * outputs,), "zeros")
+        self.kernel = self.add_weight(
+            (members * units, outputs), start, regularizer=decayed, name="kernel"
+        )
+        self.bias = self.add_weight((members * outputs,), "zeros", name="bias")
         self.built = True
 
     def call(self, inputs: Any) -> Any:

@@ -13,8 +13,8 @@ class Settings(keras.Layer):
     A saved model leaves them out: their owner makes them again from its configuration.
     """
 
-    def __init__(self, **values: ArrayLike) -> None:
-        super().__init__(dtype="float32")
+    def __init__(self, name: str, **values: ArrayLike) -> None:
+        super().__init__(dtype="float32", name=name)
         self.held: dict[str, keras.Variable] = {}
         self.built = True
         self.hold(**values)

@@ -35,6 +35,12 @@ class Constraint(keras.Layer):
     # The parts of its configuration that reach a step through variables alone.
     held: tuple[str, ...] = ()
 
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"name": type(self).__name__, **kwargs})
+
+    def _zeros(self, name: str, shape: tuple[int, ...]) -> keras.Variable:
+        return self.add_weight(shape, "zeros", trainable=False, name=name)
+
     def build(self, value_shape: Any) -> None:
         """Its variables do not depend on the network."""
 
@@ -99,15 +105,16 @@ class GapConstraint(Constraint):
         self.slack, self.tolerance = np.asarray(slack, "float32"), np.asarray(tolerance, "float32")
         self.proportions, self.threshold = np.asarray(proportions, "float32"), threshold
         self.steps, self.slowing = steps, keras.optimizers.schedules.CosineDecay(1.0, steps)
-        self.step = self.add_weight((), "zeros", trainable=False)
+        self.step = self._zeros("step", ())
         by_pair = self.slack.ndim == 4
         limits = self.slack if by_pair else self.slack[:, :, None] + self.slack[:, None]
         self.noise, self.hardest = np.asarray(noise, "float32"), np.asarray(hardest, "float32")
         self.members, self.limits = members, np.tile(limits, members)
-        self.multipliers = self.add_weight(self.limits.shape, "zeros", trainable=False)
-        self.recent_excess = self.add_weight(self.limits.shape, "zeros", trainable=False)
+        self.multipliers = self._zeros("multipliers", self.limits.shape)
+        self.recent_excess = self._zeros("recent_excess", self.limits.shape)
         noise, pairs, unit = self._for_each_member(self.noise), self._pair_sizes(), self._unit()
         self.settings = Settings(
+            f"{self.name}_settings",
             limits=self.limits,
             tolerance=self.tolerance,
             noise=noise,
@@ -264,8 +271,8 @@ class DistanceConstraint(GapConstraint):
         self.settings.hold(sizes=self.proportions / self.proportions.sum() / self.members)
         self.edges = np.linspace(*((-4, 4) if standardized else (0, 1)), _STRIPS + 1, dtype="f")
         shape = (*self.limits.shape, _STRIPS)
-        self.slopes = self.add_weight(shape, "zeros", trainable=False)
-        self.recent_heights = self.add_weight(shape, "zeros", trainable=False)
+        self.slopes = self._zeros("slopes", shape)
+        self.recent_heights = self._zeros("recent_heights", shape)
 
     def _unit(self) -> float:
         # The loss is a mean over the outputs, so each of several yields more easily.
@@ -375,8 +382,10 @@ class AtCutOff(AllOf):
         super().__init__(constraints, **kwargs)
         self.threshold, self.rate, self.everyone = threshold, rate, np.asarray(everyone, "float32")
         start = keras.initializers.Constant(float(np.log(threshold / (1 - threshold))))
-        self.log_odds = self.add_weight((), start, dtype="float32", trainable=False, autocast=False)
-        self.settings = Settings(everyone=self.everyone)
+        self.log_odds = self.add_weight(
+            (), start, dtype="float32", trainable=False, autocast=False, name="log_odds"
+        )
+        self.settings = Settings(f"{self.name}_settings", everyone=self.everyone)
 
     def penalty(self, values: Any, shares: Any) -> Any:
         # The further the cut-off is from a half, the more easily the log-odds near it yield.

@@ -67,9 +67,7 @@ TEXT = st.text(min_size=1).filter(lambda text: not text.endswith("\0"))
 
 @settings(max_examples=4)
 @given(
-    labels=st.lists(
-        TEXT.filter(label_key), min_size=2, max_size=3, unique_by=label_key
-    )
+    labels=st.lists(TEXT.filter(label_key), min_size=2, max_size=3, unique_by=label_key)
     | st.lists(st.integers(-9, 9), min_size=2, max_size=3, unique=True),
     column=st.text(min_size=1),
 )

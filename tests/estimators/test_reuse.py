@@ -53,3 +53,14 @@ def test_threads_do_not_train_the_same_model(loans):
     in_turn = [fit(seed) for seed in range(2)]
     with ThreadPoolExecutor(2) as pool:
         np.testing.assert_equal(list(pool.map(fit, range(2))), in_turn)
+
+
+def test_a_repeated_fit_gives_its_variables_no_new_names_for_tensorflow_to_keep(loans):
+    def names():
+        reuse.forget()
+        options = {"selection_rate": 0.3, "pos_label": True, "penalty": "wasserstein"}
+        kernel(FairClassifier, loans, 1500, 1, **options)
+        (model,) = reuse._idle.values()
+        return [variable.path for variable in (*reuse._state(model), *model.metrics_variables)]
+
+    assert names() == names()
