@@ -24,6 +24,9 @@ def train(
         Literal[16, 32, 64, 128, 256] | None, Option("default: the images' own, up to 64")
     ] = None,
     method: Annotated[Literal["ours", "lecture"] | None, Option("default: ours")] = None,
+    networks: Annotated[
+        Literal["pretrained", "plain"] | None, Option("default: pretrained from a size of 64")
+    ] = None,
     reference_weight: Annotated[
         float | None, Option("the lecture's lambda", "W", type=number(0, 1))
     ] = None,
@@ -33,7 +36,7 @@ def train(
     with outputs.reserved_folder(out) if is_first_process() else nullcontext():
         from fairgan_keras.cli import gan_runs
 
-        chosen = gan_runs.Choices(steps, size, method, reference_weight, seed)
+        chosen = gan_runs.Choices(steps, size, method, networks, reference_weight, seed)
         return gan_runs.train(images, reference, out, chosen)
 
 

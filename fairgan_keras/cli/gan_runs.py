@@ -35,6 +35,8 @@ FEWEST_IMAGES = 10
 FAILED_RUN = 3
 # Smaller images leave a ResNet's later stages nothing to see.
 _LEAST_SIDE_FOR_FEATURES = 32
+# At 32×32, discriminators on those features learnt more slowly than plain ones.
+_LEAST_SIDE_TO_PROJECT = 64
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Choices:
     steps: int | None
     size: int | None
     method: str | None
+    networks: str | None
     reference_weight: float | None
     seed: int | None
 
@@ -195,11 +198,19 @@ def _recipe(
         recipe = replace(run.recipe, **chosen)
         other_method = options.method and (options.method == "ours") != recipe.pooled
         recipe = replace(recipe, pooled=not recipe.pooled) if other_method else recipe
+        if options.networks and (options.networks == "pretrained") != recipe.projected:
+            recipe = replace(recipe, networks=options.networks)
         _check_extension(run, recipe.steps, len(reference.files))
     else:
         side = options.size or 2 ** int(np.log2(np.clip(biased.usual_side(), 16, 64)) + 0.25)
         pretrained = side >= _LEAST_SIDE_FOR_FEATURES and _has_resnet()
-        base = recipes.for_users(has_gpu(), pretrained)
+        projected = pretrained and side >= _LEAST_SIDE_TO_PROJECT and options.networks != "plain"
+        if options.networks == "pretrained" and not projected:
+            raise ValueError(
+                f"--networks pretrained needs the ResNet, and a size of {_LEAST_SIDE_TO_PROJECT} "
+                "or more."
+            )
+        base = recipes.for_users(has_gpu(), projected)
         base = replace(base, **{**chosen, "side": side, "precision": convolution_precision()})
         recipe = base if options.method == "lecture" else recipes.ours(base, len(reference.files))
         recipe = replace(recipe, pretrained_ratio=recipe.pretrained_ratio and pretrained)

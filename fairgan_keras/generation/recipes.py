@@ -84,9 +84,9 @@ PLAIN_ON_GPU = replace(
 )
 
 
-def for_users(gpu: bool, pretrained: bool) -> Recipe:
+def for_users(gpu: bool, projected: bool) -> Recipe:
     """What `gan train` starts from."""
-    if pretrained:
+    if projected:
         return PROJECTED_ON_GPU if gpu else PROJECTED
     return PLAIN_ON_GPU if gpu else PLAIN
 

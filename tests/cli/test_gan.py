@@ -105,7 +105,11 @@ def test_sampling_is_repeatable_and_overwrites_nothing(finished, tmp_path):
 
 
 def test_a_run_is_not_continued_with_other_settings_nor_by_two_processes(folders, finished, capsys):
-    for options, message in (("--seed=1", "other seed"), ("--steps=5", "cannot go back")):
+    for options, message in (
+        ("--seed=1", "other seed"),
+        ("--networks=pretrained", "other networks"),
+        ("--steps=5", "cannot go back"),
+    ):
         assert main(train(folders, finished, options)) == 1
         assert message in capsys.readouterr().err
     with FileLock(finished / ".lock"):
@@ -129,12 +133,22 @@ def test_without_the_resnet_a_run_says_so_and_trains(folders, tmp_path, monkeypa
     assert not RunFolder(tmp_path / "run").recipe.needs_resnet
 
 
-def test_with_the_resnet_a_run_is_on_frozen_features(
-    folders, tmp_path, monkeypatch, resnet_weights
+@pytest.mark.parametrize(
+    ("options", "networks"),
+    [
+        (["--size=64"], "projected"),
+        (["--size=32"], "small"),
+        (["--size=64", "--networks=plain"], "small"),
+    ],
+)
+def test_the_networks_are_on_frozen_features_from_64_pixels(
+    folders, tmp_path, monkeypatch, resnet_weights, options, networks
 ):
-    monkeypatch.setattr(recipes, "PROJECTED", replace(recipes.PROJECTED, width=1, batch_size=8))
-    assert main(train(folders, tmp_path / "run", "--steps=1", "--size=32")) == 0
-    assert RunFolder(tmp_path / "run").recipe.projected
+    trained = Sampler.untrained(replace(recipes.PLAIN, side=int(options[0][-2:]), width=1))
+    monkeypatch.setattr("fairgan_keras.generation.training.train", lambda *_: trained)
+    assert main(train(folders, tmp_path / "run", *options)) == 0
+    recipe = RunFolder(tmp_path / "run").recipe
+    assert (recipe.networks, recipe.pretrained_ratio) == (networks, True)
 
 
 def test_a_damaged_checkpoint_is_named(folders, finished, tmp_path, capsys):

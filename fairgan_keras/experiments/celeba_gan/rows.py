@@ -19,6 +19,7 @@ NAMES = {
     "fair_lambda_0.5": "Fair (λ = 0.5)",
 }
 USUAL = list(NAMES)[:5]
+_PROJECTED_STEPS = 10_000
 
 
 def rows_of(preset: str) -> dict[str, Recipe]:
@@ -33,9 +34,10 @@ def rows_of(preset: str) -> dict[str, Recipe]:
         "fair_lambda_0.5": replace(base, reference_weight=0.5),
     }
     if preset == "cpu":
-        rows["unfair_projected"], rows["fair_projected"] = recipes.unfair(PROJECTED), PROJECTED
+        base = replace(PROJECTED, steps=_PROJECTED_STEPS)
+        rows["unfair_projected"], rows["fair_projected"] = recipes.unfair(base), base
         rows["ours_plain"] = rows["ours"]
-        rows["ours"] = recipes.ours(PROJECTED, reference_images)
+        rows["ours"] = recipes.ours(base, reference_images)
     return rows
 
 
@@ -49,7 +51,7 @@ def departures(recipe: Recipe) -> str:
     found = {
         f"{'residual' if recipe.networks == 'residual' else 'small'} networks of width "
         f"{recipe.width}": differs("networks", "width"),
-        "D on frozen ResNet features": recipe.projected,
+        "D on frozen ResNet features of nudged images": recipe.projected,
         f"{recipe.steps:,} steps": differs("steps"),
         "other rates and batches": differs("generator_rate", "discriminator_steps"),
         f"draws weighted by the density ratio to {power}": recipe.ratio_power != 0,
