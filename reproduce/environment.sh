@@ -4,18 +4,26 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 python=$root/.venv/bin/python
 export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
 
+# TensorFlow has no build for a Python newer than the one in .python-version.
+make_environment() {
+  local wanted interpreter
+  wanted=$(tr -d '[:space:]' < "$root/.python-version")
+  has_version() { [[ $("$1" --version 2>/dev/null) == "Python $wanted".* ]]; }
+  [ -x "$root/.venv/bin/pip" ] && has_version "$python" && return
+  # From the checkout, where pyenv reads that file too.
+  cd "$root"
+  for interpreter in ${PYTHON:+"$PYTHON"} "python$wanted" python3; do
+    has_version "$interpreter" && "$interpreter" -m venv --clear .venv && return
+  done
+  echo "Python $wanted is needed. Install it, or set PYTHON to it." >&2
+  return 1
+}
+
 # Installs a requirements file, unless this very version of it is installed already.
 install_requirements() {
   local installed=$root/.venv/installed-${1//\//-}
   cmp -s "$root/$1" "$installed" && return
   echo "Installing $1 into .venv" >&2
-  if [ ! -x "$root/.venv/bin/pip" ]; then
-    "${PYTHON:-python3}" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || {
-      echo "Python 3.11 or newer is needed. Set PYTHON to one." >&2
-      exit 1
-    }
-    "${PYTHON:-python3}" -m venv "$root/.venv"
-  fi
   "$python" -m pip install --quiet --requirement "$root/$1"
   cp "$root/$1" "$installed"
 }
@@ -32,6 +40,7 @@ use_the_gpu() {
   cp "$root/requirements.txt" "$installed"
 }
 
+(make_environment)
 install_requirements requirements.txt
 if [ "$(uname -s)" = Linux ] && [[ $(nvidia-smi --list-gpus 2>/dev/null) == GPU* ]]; then
   use_the_gpu
