@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from fairgan_keras.command_line import run, run_as_process
 from fairgan_keras.experiments import options
-from fairgan_keras.experiments.paper import PARITY, Row
+from fairgan_keras.experiments.paper import ODDS, PARITY, Row
 from fairgan_keras.experiments.table1.rows import (
     CONSTANT,
     KEY,
@@ -36,6 +36,15 @@ ROWS = [
     *(Row(PARITY, method, weight) for method, weights in WEIGHTS.items() for weight in weights),
     *(Row(PARITY, f"ours{limit}", 0.0) for limit in ("", "_0.06", "_0.12", "_0.2")),
 ]
+# Not in the paper's figure. Its CelebA row for equalized odds is far from ours at the same λ.
+ODDS_ROWS = [
+    Row(ODDS, "unfair", 0.0),
+    *(Row(ODDS, "wasserstein", weight) for weight in (0.1, 0.25, 0.5, 1.0)),
+]
+
+
+def rows_of(dataset: str) -> list[Row]:
+    return [*ROWS, *ODDS_ROWS] if dataset == "celeba" else ROWS
 
 
 def figure5(
@@ -47,9 +56,9 @@ def figure5(
 ) -> None:
     """Reproduce Figure 5: how λ trades accuracy for demographic parity."""
     check_writable(out)
-    rows = chosen(ROWS, methods)
     with options.available(datasets, loaded) as found:
         for dataset in found:
+            rows = chosen(rows_of(dataset), methods)
             write(fit_rows(dataset, rows, repeats, settings_for(dataset), workers), out)
         print(f"Wrote figure5.png, figure5.csv and figure5_fits.csv in {out}")
 
@@ -65,8 +74,9 @@ def plot(table: pd.DataFrame, path: Path) -> None:
     sets = list(table.groupby("dataset", sort=True))
     with picture(path, 12, 0.5 + 3.2 * len(sets)) as figure:
         grid = figure.subplots(len(sets), 3, squeeze=False)
-        for panels, (dataset, rows) in zip(grid, sets, strict=True):
+        for panels, (dataset, both) in zip(grid, sets, strict=True):
             name = DATASETS[str(dataset)]
+            rows, odds = (both[both["criterion"] == each] for each in (PARITY, ODDS))
             if "frozen" in "".join(rows["shortcuts"].dropna()):
                 name += ", frozen layers"
             gap_axes = [axes.twinx() for axes in panels[:2]]
@@ -77,6 +87,8 @@ def plot(table: pd.DataFrame, path: Path) -> None:
                 axes.set_title(f"{name}: {METHODS[method]}")
             gap_axes[0].set_ylim(bottom=0)
             _trade_off(panels[2], rows)
+            if len(odds):
+                _odds_trade_off(panels[2], _curve(odds, "wasserstein"))
             panels[2].set_title(f"{name}: the trade-off")
         grid[0, 2].legend(loc="lower right", bbox_to_anchor=(1, 0.06))
         figure.legend(
@@ -140,6 +152,21 @@ def _trade_off(axes: Axes, rows: pd.DataFrame) -> None:
             axes.axhline(accuracy, color=GREY, linestyle=":", label="constant predictor")
     axes.set(xlabel="DI", ylabel="Accuracy (%)", xlim=(0, None))
     axes.grid()
+
+
+def _odds_trade_off(axes: Axes, curve: pd.DataFrame) -> None:
+    colour, label = COLOURS["wasserstein"], "Wasserstein, equalized odds (DI$_Y$)"
+    line = axes.plot(curve["di"], curve["acc"], "^--", color=colour, ms=4, label=label)
+    printed = curve[curve["method"] == "wasserstein"]
+    point = axes.plot(
+        printed["paper_di"],
+        printed["paper_acc"],
+        "^",
+        color=colour,
+        mfc="none",
+        label="in the paper",
+    )
+    axes.legend(handles=[*line, *point], loc="lower right")
 
 
 if __name__ == "__main__":
