@@ -45,7 +45,7 @@ class Menu:
     """Commands that are chosen by name."""
 
     summary: str
-    commands: Mapping[str, "Command | Menu"]
+    commands: Mapping[str, Command | Menu]
     version: str = ""
 
 

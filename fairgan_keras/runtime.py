@@ -13,9 +13,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
-Device = TypeVar("Device")
 _IMPORTING = threading.Lock()
 
 
@@ -127,7 +125,7 @@ def has_gpu() -> bool:
     return bool(gpus())
 
 
-def evenly_loaded(devices: list[Device], slices: int) -> list[Device]:
+def evenly_loaded[Device](devices: list[Device], slices: int) -> list[Device]:
     """The most devices that can each take as many of a batch's slices, or none if that is one."""
     count = max((n for n in range(2, len(devices) + 1) if slices % n == 0), default=0)
     return devices[:count]

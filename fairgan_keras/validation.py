@@ -238,7 +238,7 @@ def merged_labels(column: pd.Series) -> Categories:
         return Categories(codes, levels.tolist())
     try:
         codes, levels = pd.factorize(column)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise ValueError(f"Column {column.name!r} must hold one value in each row.") from None
     spellings, counts = levels.tolist(), np.bincount(codes + 1)[1:].tolist()
     keys = list(map(label_key, spellings))

@@ -27,7 +27,7 @@ class Pair(NamedTuple):
     @classmethod
     def of(
         cls, new: Mask, old: Mask, strata: Codes, size: int, design: Design, level: float
-    ) -> "Pair":
+    ) -> Pair:
         tail = (1 - level) / 2
         rates, variances = [], []
         for hit in (new, old):

@@ -37,7 +37,7 @@ class Tally(NamedTuple):
     sums: pd.DataFrame
 
     @classmethod
-    def of(cls, cells: pd.DataFrame, weights: Any = None, start: int = 0) -> "Tally":
+    def of(cls, cells: pd.DataFrame, weights: Any = None, start: int = 0) -> Tally:
         sums = {"counts": 1, "first_row": np.arange(start, start + len(cells))}
         if weights is not None:
             weights = (
@@ -49,7 +49,7 @@ class Tally(NamedTuple):
         return cls(cells, pd.DataFrame(sums)).collapsed()
 
     @classmethod
-    def sum(cls, tallies: Iterable["Tally"]) -> "Tally":
+    def sum(cls, tallies: Iterable[Tally]) -> Tally:
         held: list[Tally] = []
         for tally in tallies:
             held.append(tally)
@@ -59,12 +59,12 @@ class Tally(NamedTuple):
         return cls._joined(held)
 
     @classmethod
-    def _joined(cls, tallies: list["Tally"]) -> "Tally":
+    def _joined(cls, tallies: list[Tally]) -> Tally:
         return cls(
             *(pd.concat(each, ignore_index=True) for each in zip(*tallies, strict=True))
         ).collapsed()
 
-    def collapsed(self) -> "Tally":
+    def collapsed(self) -> Tally:
         # Rows of no weight stay apart, since they count as nobody.
         kinds, examples = distinct_rows(self.cells, self.sums.filter(["weighs"]))
         sums = self.sums.groupby(kinds).agg({name: _SUMS.get(name, "min") for name in self.sums})
@@ -95,7 +95,7 @@ def distinct_rows(*tables: pd.DataFrame) -> tuple[Codes, Codes]:
     for name, column in (item for table in tables for item in table.items()):
         try:
             codes, levels = pd.factorize(column)
-        except (TypeError, NotImplementedError):
+        except TypeError, NotImplementedError:
             raise ValueError(f"Column {name!r} must hold one value in each row.") from None
         kinds = pd.factorize(kinds * (len(levels) + 1) + codes + 1)[0]
     examples = np.empty(kinds.max(initial=-1) + 1, np.intp)

@@ -71,12 +71,12 @@ class Audit:
         return {name: each["disparate_impact_ratio"] for name, each in outcomes.items()}
 
     @property
-    def by_attribute(self) -> dict[str, "Audit"]:
+    def by_attribute(self) -> dict[str, Audit]:
         """The audit of each sensitive column by itself."""
         return {name: Audit(its) for name, its in views.by_attribute(self.figures).items()}
 
     @property
-    def among_large_groups(self) -> "Audit":
+    def among_large_groups(self) -> Audit:
         """The audit of the groups that are large enough to judge, with the gaps among those."""
         return Audit(views.among_large(self.figures))
 
@@ -130,7 +130,7 @@ class Audit:
         about: Mapping[str, Any] | None = None,
         column: Any = None,
         outcome_name: str | None = None,
-    ) -> "Audit":
+    ) -> Audit:
         """A copy whose reports say more of what was audited.
 
         Args:
@@ -145,7 +145,7 @@ class Audit:
         }
         return Audit(views.merged(self.figures, given))
 
-    def anonymous(self) -> "Audit":
+    def anonymous(self) -> Audit:
         """A copy without the names of the groups whose results are withheld."""
         return Audit(views.anonymous(self.figures))
 

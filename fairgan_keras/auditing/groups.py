@@ -68,7 +68,7 @@ class Groups:
             return ~hidden[self.codes]
         return slice(None)
 
-    def exposed_by(self, other: "Groups", nested: bool) -> Mask:
+    def exposed_by(self, other: Groups, nested: bool) -> Mask:
         """The few rows whose results are these groups' less those that `other` shows.
 
         If the other's groups are `nested` in these, each of these can be subtracted from.
@@ -79,7 +79,7 @@ class Groups:
         lines = np.where(left, self.codes if nested else 0, self.width - 1)
         return left & (self.people_in(lines, self.width) < self.rules.withhold_under)[lines]
 
-    def without(self, rows: Mask) -> "Groups":
+    def without(self, rows: Mask) -> Groups:
         kept = Categories(np.where(rows, len(self.names), self.codes), self._labels)
         fewer = Groups(kept, self.design, self.rules)
         fewer.left_out_rows = fewer.unknown_rows - self.unknown_rows

@@ -20,7 +20,7 @@ class GroupRates(NamedTuple):
     sizes: Vector
 
     @classmethod
-    def of(cls, figures: Figures, measure: str, outcome: str | None) -> "GroupRates":
+    def of(cls, figures: Figures, measure: str, outcome: str | None) -> GroupRates:
         if measure == "selection_rate" and outcome is not None:
             its = figures["outcomes"][outcome]
             rates, sizes = its["selection_rate"], its["effective_rows"]

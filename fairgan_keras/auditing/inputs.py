@@ -231,7 +231,7 @@ def _has_two_groups(column: pd.Series, missing_group: str) -> bool:
 def _categorical(column: pd.Series) -> pd.Series:
     try:
         return column.astype("category")
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise ValueError(f"Column {column.name!r} must hold one value in each row.") from None
 
 

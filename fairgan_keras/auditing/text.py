@@ -215,7 +215,9 @@ def _impact_cells(table: pd.DataFrame, outcome: str | None) -> pd.DataFrame:
             ends = f" [{form(low)}, {'?' if np.isnan(high) else form(high)}]"
             return form(value) + (ends if low != high else "")
 
-        return list(map(cell, table[name], table[f"{name}_low"], table[f"{name}_high"]))
+        return list(
+            map(cell, table[name], table[f"{name}_low"], table[f"{name}_high"], strict=True)
+        )
 
     shown = {"Group": table["group"], "Rows": table["rows"].map("{:,}".format)}
     if outcome is not None:
@@ -228,7 +230,7 @@ def _impact_cells(table: pd.DataFrame, outcome: str | None) -> pd.DataFrame:
         shown["Scoring rate"] = cells("scoring_rate", percent)
         shown["Scoring ratio"] = cells("scoring_impact_ratio", ratio_text)
     ratio = "scoring_impact_ratio" if outcome is None else "impact_ratio"
-    marks = map(mark, table[ratio], table[f"{ratio}_high"])
+    marks = map(mark, table[ratio], table[f"{ratio}_high"], strict=True)
     shown["Finding"] = [why or its for why, its in zip(table["why_excluded"], marks, strict=True)]
     return pd.DataFrame(shown)
 
@@ -280,6 +282,8 @@ def _baseline_sections(figures: Figures) -> Iterator[Section]:
     for each in groupings(figures):
         outcome = list(each["outcomes"])[-1]
         old, new = (x["outcomes"][outcome]["selection_rate"] for x in (each["baseline"], each))
-        rows = list(map(row, each["groups"], old, new, each["change"]["selection_rate"]))
+        rows = list(
+            map(row, each["groups"], old, new, each["change"]["selection_rate"], strict=True)
+        )
         title = f"Rates of {outcome_words(figures, outcome)} by {each['attribute']}, in both models"
         yield Section(title, table=pd.DataFrame(rows, columns=["Group", *heads[1:]]))

@@ -129,7 +129,7 @@ def _pairs(given: Sequence[str], option: str, example: str) -> dict[str, str]:
     return {name.strip(): text.strip() for name, _, text in pairs}
 
 
-def _withheld(found: "Audit") -> int:
+def _withheld(found: Audit) -> int:
     parts = [found] if found["groups"] else found.by_attribute.values()
     return max(
         sum(
@@ -141,7 +141,7 @@ def _withheld(found: "Audit") -> int:
     )
 
 
-def _failure(found: "Audit", criterion: str | None, max_gap: float, strict: bool) -> str:
+def _failure(found: Audit, criterion: str | None, max_gap: float, strict: bool) -> str:
     gap = found.gap(criterion) if criterion else found["emd_in_standard_deviations"]
     if gap.value > max_gap:
         return f"the gap is {gap.value:.4f}, and --max-gap is {max_gap}"

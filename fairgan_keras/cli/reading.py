@@ -35,7 +35,7 @@ class Source:
     no_header: Annotated[bool, Option("name the columns 1, 2, 3 and so on")] = False
 
     @contextmanager
-    def opened(self) -> Iterator["TableFile"]:
+    def opened(self) -> Iterator[TableFile]:
         from fairgan_keras.tabular.files import TableFile
 
         file = TableFile(self.table, not self.no_header, self.decimal, self.sheet, self.encoding)

@@ -65,7 +65,7 @@ class Cells:
             columns.append(np.full(len(rows), sum(sizes)))
             sizes.append(1)
         strata = rows.targets if by_class else np.zeros(len(rows), np.intp)
-        shape = strata.max() + 1, sum(sizes)
+        shape = int(strata.max()) + 1, sum(sizes)
         numbers = np.stack([np.where(x < 0, -1, strata * shape[1] + x) for x in columns], axis=1)
         weights = np.ones(len(rows)) if rows.survey_weights is None else rows.survey_weights
 

@@ -68,8 +68,8 @@ class Evidence:
     constant: bool = False
     whole_scores: bool = False
     cluster_column: str | None = None
-    measurable: "Evidence | None" = None
-    base: "Evidence | None" = None
+    measurable: Evidence | None = None
+    base: Evidence | None = None
     change_counts: dict[str, list[Any]] | None = None
 
     @property

@@ -28,7 +28,7 @@ class Plan:
     @classmethod
     def of(
         cls, inputs: NDArray[Any], members: int, groups: int, patient: bool, **chosen: Any
-    ) -> "Plan":
+    ) -> Plan:
         """`chosen` are the user's values, of which `None` means no choice.
 
         A `patient` plan takes more and smaller steps, for a penalty that settles slowly.

@@ -30,7 +30,7 @@ class DenseStack:
     activations: list[str]
 
     @classmethod
-    def of(cls, network: Any) -> "DenseStack":
+    def of(cls, network: Any) -> DenseStack:
         """From a Sequential of Dense layers, and of layers that scale and shift each feature."""
         stack = cls([], [], [])
         scale, shift = np.ones(1), np.zeros(1)
@@ -51,7 +51,7 @@ class DenseStack:
         return stack
 
     @classmethod
-    def of_nothing(cls, width: int) -> "DenseStack":
+    def of_nothing(cls, width: int) -> DenseStack:
         """A correction that leaves every offset as it is."""
         kernels = [np.zeros((width, 1)), np.zeros((1, 1))]
         return cls(kernels, [np.zeros(1), np.zeros(1)], ["relu", "sigmoid"])

@@ -26,7 +26,7 @@ class People(NamedTuple):
     survey_weight: Any = None
     sample_weight: Any = None
 
-    def or_as_named_in(self, other: "People") -> "People":
+    def or_as_named_in(self, other: People) -> People:
         """Columns that were named for other rows need not be named again."""
         pairs = zip(self, other, strict=True)
         return People(

@@ -52,7 +52,7 @@ class Job:
     def stored(self) -> Result | None:
         try:
             return json.loads((self.folder / "result.json").read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def result(self) -> Result:

@@ -32,7 +32,7 @@ class Judge:
     confusion: NDArray[np.intp]
 
     @classmethod
-    def from_examples(cls, examples: dict[str, Images], inception: Inception) -> "Judge":
+    def from_examples(cls, examples: dict[str, Images], inception: Inception) -> Judge:
         """A linear classifier on Inception's features, which needs only a few of each group."""
         sizes = {name: len(images) for name, images in examples.items()}
         if len(sizes) < 2 or min(sizes.values()) < FEWEST_EXAMPLES:

@@ -53,7 +53,7 @@ class Inception:
         try:
             with np.load(path) as stored:
                 return stored["features"]
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile:
             batches = map(self._resized, in_chunks(images, self.batch_size))
             features = np.concatenate([predict(self._network, to_pixels(x)) for x in batches])
         with replacing(path) as draft:

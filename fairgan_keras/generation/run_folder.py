@@ -59,7 +59,7 @@ class RunFolder:
                 del record["recipe"]["ratio_steps"]
             if not newer:
                 Recipe(**record["recipe"])
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise ValueError(f"{self._record} is damaged.") from None
         if newer:
             raise ValueError(f"{self.path} was made by a newer fairgan_keras. Upgrade to open it.")

@@ -36,12 +36,12 @@ class Sampler:
     step: int = 0
 
     @classmethod
-    def untrained(cls, recipe: Recipe) -> "Sampler":
+    def untrained(cls, recipe: Recipe) -> Sampler:
         with building(recipe.seed):
             return cls(GENERATORS[recipe.networks](recipe.side, recipe.width))
 
     @classmethod
-    def load(cls, path: str | Path) -> "Sampler":
+    def load(cls, path: str | Path) -> Sampler:
         """Open the generator of the run in this folder."""
         run = RunFolder(Path(path))
         sampler = cls.untrained(run.recipe)
@@ -52,7 +52,7 @@ class Sampler:
                 for index, weight in enumerate(sampler.generator.weights):
                     weight.assign(stored[f"arr_{index}"])
                 return cls(sampler.generator, int(stored["step"]))
-        except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        except ValueError, KeyError, EOFError, zipfile.BadZipFile:
             raise ValueError(
                 f"{run.generator} is damaged. Repeat `gan train` to mend it."
             ) from None

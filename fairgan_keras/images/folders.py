@@ -34,7 +34,7 @@ class ImageFolder:
     strays: dict[str, int]
 
     @classmethod
-    def scan(cls, path: Path, leaving_out: Iterable[Path] = ()) -> "ImageFolder":
+    def scan(cls, path: Path, leaving_out: Iterable[Path] = ()) -> ImageFolder:
         if not path.is_dir():
             raise NotADirectoryError(f"{path} is not a folder.")
         path, files, strays = path.resolve(), [], dict[str, int]()

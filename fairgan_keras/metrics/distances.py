@@ -62,7 +62,7 @@ class Staircase(NamedTuple):
     heights: Vector
 
     @classmethod
-    def of(cls, values: Vector, weights: Vector | None = None) -> "Staircase":
+    def of(cls, values: Vector, weights: Vector | None = None) -> Staircase:
         """`values` must be sorted."""
         heights = np.cumsum(np.ones(len(values)) if weights is None else weights)
         return cls(values, np.concatenate([[0], heights / heights[-1]]))
@@ -70,7 +70,7 @@ class Staircase(NamedTuple):
     def up_to(self, points: Vector) -> Vector:
         return self.heights[np.searchsorted(self.values, points, "right")]
 
-    def distance(self, other: "Staircase") -> float:
+    def distance(self, other: Staircase) -> float:
         """∫ |F − G| dx, the same area as equation 1's between the quantile functions."""
         both = np.concatenate([self.values, other.values])
         order = np.argsort(both, kind="stable")
@@ -108,7 +108,7 @@ class Distributions:
         self.heights = np.cumsum(self.mass, axis=1) - self.mass * self._lag
 
     @classmethod
-    def of(cls, values: Vector, groups: Categories) -> "Distributions":
+    def of(cls, values: Vector, groups: Categories) -> Distributions:
         ends = np.cumsum(np.bincount(groups.codes))[:-1]
         samples = np.split(values[np.argsort(groups.codes.astype(np.int16), kind="stable")], ends)
         return cls([Staircase.of(np.sort(sample)) for sample in samples])

@@ -46,7 +46,7 @@ def widest_difference(
     """
     hits, totals, among = np.broadcast_arrays(np.atleast_2d(hits), totals, among)
     tail = (1 - level) / 2
-    comparisons = max(among.sum(axis=1) @ (among.sum(axis=1) - 1) // 2, 1)
+    comparisons = max(int(among.sum(axis=1) @ (among.sum(axis=1) - 1)) // 2, 1)
     value, low, high = np.nan, 0.0, 0.0
     for its_hits, its_totals, wanted in zip(hits, totals, among, strict=True):
         seen = wanted & (its_totals > 0)

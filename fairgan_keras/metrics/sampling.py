@@ -30,7 +30,7 @@ class Design:
     counts: Vector | None = None
     squares: Vector | None = None
 
-    def __getitem__(self, rows: Any) -> "Design":
+    def __getitem__(self, rows: Any) -> Design:
         return Design(*(None if each is None else each[rows] for each in vars(self).values()))
 
     def count(self, cells: Codes, size: int) -> Codes:
@@ -50,7 +50,7 @@ class Rates(NamedTuple):
     totals: Counts
     rows: Codes
 
-    def at(self, index: Any) -> "Rates":
+    def at(self, index: Any) -> Rates:
         return Rates(*(each[index] for each in self))
 
     def intervals(self, level: float) -> list[Interval]:
@@ -65,6 +65,8 @@ def rates_of(outcomes: Counts, strata: Codes, shape: tuple[int, int], design: De
     if design.weights is None and design.clusters is None:
         return Rates(rows, np.broadcast_to(rows.sum(axis=0), shape), rows)
 
+    hits: NDArray[Any]
+    squares: NDArray[Any]
     if design.weights is None:
         weights, hits, squares = design.counts, rows, rows
     else:

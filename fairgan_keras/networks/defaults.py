@@ -20,7 +20,7 @@ def centring(encoded: NDArray[np.uint8]) -> Layer:
     return Rescaling(scale.tolist(), offset.tolist())
 
 
-def _centring(encoded: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def _centring(encoded: NDArray[np.uint8]) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     sample = encoded[:: 1 + len(encoded) // 20_000] / np.float32(255)
     gain = np.sqrt(0.5 / np.maximum(sample.std(axis=0), 0.03))
     return gain / 255, -gain * sample.mean(axis=0)

@@ -42,7 +42,7 @@ def rendered(table: pd.DataFrame, title: str) -> str:
     """A table of text, whose lines are never cut to fit the terminal."""
     rows = [list(map(printable, row)) for row in (table.columns, *table.to_numpy().tolist())]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    head, *body = ("  ".join(map(set_cell_size, row, widths)) for row in rows)
+    head, *body = ("  ".join(map(set_cell_size, row, widths, strict=True)) for row in rows)
     lines = [printable(title), head, "─" * cell_len(head), *body]
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
@@ -52,7 +52,7 @@ def _read(path: Path, key: list[str]) -> pd.DataFrame:
         # As text, so that the rows that stay are written back exactly as they were.
         table = pd.read_csv(path, dtype=str)
         table[key]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         raise FileExistsError(
             f"{path} is not a table that this command wrote. Move it, or choose another --out."
         ) from None

@@ -185,7 +185,7 @@ class DateFormat:
 
 def look_like_dates(cells: pd.Index) -> bool:
     text = spellings.lowered(spellings.as_text(cells[:1000])).drop_null()
-    return len(text) > 0 and matching(text, "|".join(_FORMS)).mean() > 0.9
+    return len(text) > 0 and bool(matching(text, "|".join(_FORMS)).mean() > 0.9)
 
 
 def date_parts(days: Floats) -> list[Floats]:

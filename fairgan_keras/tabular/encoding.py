@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -148,7 +149,7 @@ class TableEncoder:
     def spans(self) -> list[slice]:
         """Where each column's bytes lie in a row."""
         ends = np.cumsum([0, *(column.width for column in self.columns)]).tolist()
-        return list(map(slice, ends, ends[1:]))
+        return [slice(*pair) for pair in pairwise(ends)]
 
     def encode(self, table: Table, found: Unfamiliar | None = None) -> Bytes:
         """`found` also counts the rows that are unlike the training rows."""

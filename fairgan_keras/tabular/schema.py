@@ -36,7 +36,7 @@ class Hints(NamedTuple):
     percents: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, table: Table) -> "Hints":
+    def of(cls, table: Table) -> Hints:
         return cls(*getattr(table, "attrs", {}).get("fairgan_keras", ()))
 
     def attach(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -31,7 +31,7 @@ def distinct(column: pd.Series) -> tuple[NDArray[np.intp], pd.Index]:
     """Row `i` holds `cells[codes[i]]`, or nothing if its code is -1."""
     try:
         return pd.factorize(column)
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         # Lists and records count as the text that shows them.
         return pd.factorize(column.astype(object).map(str, na_action="ignore"))
 

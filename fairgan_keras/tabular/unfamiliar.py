@@ -12,7 +12,7 @@ _SENTENCES = {
     "empty": "is empty, as it never or seldom was in training.",
     "far": "lies far outside the training range. Is it in another unit?",
 }
-_COUNTING: ContextVar["Unfamiliar | None"] = ContextVar("counting", default=None)
+_COUNTING: ContextVar[Unfamiliar | None] = ContextVar("counting", default=None)
 
 
 class UnfamiliarRowsWarning(UserWarning):

@@ -168,7 +168,7 @@ def _typed(values: pd.Series, text: pd.Series) -> pd.Series:
     kinds = sorted(set(map(type, values)) - {type(None)}, key=str)
     try:
         typed = pa.array(values.tolist(), _TYPES[tuple(kinds)])
-    except (KeyError, OverflowError, pa.ArrowInvalid):
+    except KeyError, OverflowError, pa.ArrowInvalid:
         return text.reset_index(drop=True)
     keeps_gaps = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
     return typed.to_pandas(types_mapper=keeps_gaps.get)

@@ -56,7 +56,7 @@ class _Adversarial(Divergence):
         return {**super().get_config(), "critic": keras.saving.serialize_keras_object(self.critic)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "_Adversarial":
+    def from_config(cls, config: dict[str, Any]) -> _Adversarial:
         return cls(**{**config, "critic": keras.saving.deserialize_keras_object(config["critic"])})
 
 

@@ -117,9 +117,9 @@ def _draws(people: Population, members: int, cycles: list[Any], steps: NDArray[n
     def dealt(cycle: Any) -> tuple[Any, Any, Any, Any]:
         rows, weights = (x[steps % len(x)] for x in cycle)
         # A last cell takes the rows that are in none.
-        shares = np.zeros((len(steps), math.prod(people.shape) + 1, rows.shape[1]), "float32")
-        np.put_along_axis(shares, people.cells[rows].swapaxes(1, 2), weights[:, None], axis=1)
-        shares = shares[:, :-1].reshape(len(steps), *people.shape, -1)
+        flat = np.zeros((len(steps), math.prod(people.shape) + 1, rows.shape[1]), "float32")
+        np.put_along_axis(flat, people.cells[rows].swapaxes(1, 2), weights[:, None], axis=1)
+        shares = flat[:, :-1].reshape(len(steps), *people.shape, -1)
         shares /= shares.sum(axis=-1, keepdims=True).clip(min=1e-30)
         return rows, weights, keras.tree.map_structure(lambda x: x[rows], people.inputs), shares
 

@@ -47,7 +47,7 @@ class JudgeFit(SplitJob):
         counts = [np.bincount(classify(judge, x), minlength=len(split.kept)) for x in split.kept]
         return {"confusion": np.array(counts).tolist()}
 
-    def loaded(self) -> tuple["keras.Sequential", np.ndarray]:
+    def loaded(self) -> tuple[keras.Sequential, np.ndarray]:
         import keras
 
         confusion = np.array(self.result()["confusion"])
@@ -119,7 +119,7 @@ class GanScores(Job):
             judge = Judge(examples, partial(classify, network), confusion)
             # Nine women to one man, from the floor's faces, whose features are known already.
             rows = np.arange(len(women) // 10 * 9), np.arange(len(men) // 10)
-            real = {"real": Pooled(*map(Subset, (women, men), rows)), "balanced": kept}
+            real = {"real": Pooled(Subset(women, rows[0]), Subset(men, rows[1])), "balanced": kept}
             scores = evaluate(samples, inception, real, judge)
             scores |= novelty(samples, split.reference, kept)
         distance = FrechetReference(features(network, kept)).distance(features(network, samples))

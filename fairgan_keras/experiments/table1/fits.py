@@ -99,7 +99,7 @@ class NetworkFit(Fit):
     score_every: int = 0
 
     @property
-    def pretraining(self) -> "Pretraining":
+    def pretraining(self) -> Pretraining:
         return Pretraining(self.dataset, self.repeat, self.data_hash, self.settings, self.validate)
 
     def perform(self) -> Result:

@@ -117,7 +117,7 @@ def _drawn_at(steps: tf.data.Dataset, draw: Callable[[int], Any]) -> tf.data.Dat
     def batch_at(step: Any) -> Any:
         kinds = [part.dtype for part in parts]
         drawn = tf.numpy_function(lambda at: tf.nest.flatten(draw(int(at))), [step], kinds)
-        shaped = map(tf.ensure_shape, drawn, (part.shape for part in parts))
+        shaped = map(tf.ensure_shape, drawn, (part.shape for part in parts), strict=True)
         return tf.nest.pack_sequence_as(example, list(shaped))
 
     return steps.map(batch_at)
