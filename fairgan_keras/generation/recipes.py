@@ -56,7 +56,7 @@ class Recipe:
 
 
 PLAIN = Recipe()
-PROJECTED = Recipe(networks="projected", width=48, reference_batch_size=8)
+PROJECTED = Recipe(networks="projected", width=48, steps=12_000, reference_batch_size=8)
 # The settings of the lecture's authors.
 PAPER = Recipe(
     networks="residual",

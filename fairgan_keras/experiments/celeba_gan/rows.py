@@ -19,7 +19,6 @@ NAMES = {
     "fair_lambda_0.5": "Fair (λ = 0.5)",
 }
 USUAL = list(NAMES)[:5]
-_PROJECTED_STEPS = 10_000
 
 
 def rows_of(preset: str) -> dict[str, Recipe]:
@@ -34,10 +33,9 @@ def rows_of(preset: str) -> dict[str, Recipe]:
         "fair_lambda_0.5": replace(base, reference_weight=0.5),
     }
     if preset == "cpu":
-        base = replace(PROJECTED, steps=_PROJECTED_STEPS)
-        rows["unfair_projected"], rows["fair_projected"] = recipes.unfair(base), base
+        rows["unfair_projected"], rows["fair_projected"] = recipes.unfair(PROJECTED), PROJECTED
         rows["ours_plain"] = rows["ours"]
-        rows["ours"] = recipes.ours(base, reference_images)
+        rows["ours"] = recipes.ours(PROJECTED, reference_images)
     return rows
 
 
