@@ -18,7 +18,7 @@ def train(
     reference: Annotated[Path, Option("a small, balanced folder", "IMAGES")],
     out: Annotated[Path, Option(metavar="RUN")],
     steps: Annotated[
-        int | None, Option("default: 16,000 on a CPU", "N", type=number(1, 10**8, int))
+        int | None, Option("default: 12,000 or 16,000 on a CPU", "N", type=number(1, 10**8, int))
     ] = None,
     size: Annotated[
         Literal[16, 32, 64, 128, 256] | None, Option("default: the images' own, up to 64")
