@@ -69,9 +69,11 @@ def as_markdown(out: Path) -> str:
         table = table.iloc[table["model"].map(list(NAMES).index).argsort()]
         for preset in PRESETS:
             by_scale = table[table["preset"] == preset].groupby("inception_resize")
-            sections += [_section(preset, rows) for _, rows in list(by_scale)[::-1]] or [
-                f"## Preset `{preset}`\n\nNot run.\n"
-            ]
+            found = [_section(preset, rows) for _, rows in list(by_scale)[::-1]]
+            if found:
+                # It draws the rows of the first scale alone.
+                found.insert(1, f"![FID and FD against λ](celeba_gan_{preset}_lambda.png)\n")
+            sections += found or [f"## Preset `{preset}`\n\nNot run.\n"]
     if (path := out / "celeba_gan_balance.csv").exists():
         about = "Each group's share of the samples in percent, corrected for the judge's errors.\n"
         sections += [
@@ -162,7 +164,5 @@ def _section(preset: str, rows: pd.DataFrame) -> str:
 - Real faces that no network saw lie {first["nearest_reference_real"]:.1f} from the nearest
   reference face, and {first["copies_real"]:.1%} of them count as copies.
 
-![FID and FD against λ](celeba_gan_{preset}_lambda.png)
-
-{chr(10).join(grids)}
+{"\n".join(grids)}
 """
