@@ -86,9 +86,9 @@ def plot(table: pd.DataFrame, path: Path) -> None:
                 _against_weight(axes, gaps, _curve(rows, method))
                 axes.set_title(f"{name}: {METHODS[method]}")
             gap_axes[0].set_ylim(bottom=0)
-            _trade_off(panels[2], rows)
             if len(odds):
                 _odds_trade_off(panels[2], _curve(odds, "wasserstein"))
+            _trade_off(panels[2], rows)
             panels[2].set_title(f"{name}: the trade-off")
         grid[0, 2].legend(loc="lower right", bbox_to_anchor=(1, 0.06))
         figure.legend(
@@ -155,7 +155,7 @@ def _trade_off(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _odds_trade_off(axes: Axes, curve: pd.DataFrame) -> None:
-    colour, label = COLOURS["wasserstein"], "Wasserstein, equalized odds (DI$_Y$)"
+    colour, label = COLOURS["wasserstein"], "equalized odds (DI$_Y$)"
     line = axes.plot(curve["di"], curve["acc"], "^--", color=colour, ms=4, label=label)
     printed = curve[curve["method"] == "wasserstein"]
     point = axes.plot(

@@ -11,6 +11,7 @@ from fairgan_keras.experiments.table1 import splits, training
 from fairgan_keras.experiments.table1.fits import fit_for
 from fairgan_keras.experiments.table1.settings import Settings, settings_for
 from fairgan_keras.experiments.table1.splits import split
+from fairgan_keras.runtime import fastest_precision
 from fairgan_keras.training import resuming
 
 SHORT = Settings(steps=250, critic_steps=2)
@@ -60,7 +61,8 @@ def test_validation_sees_no_test_row(monkeypatch):
     assert {row for part in split("numbered", 0, "standard", True) for row in part.X} == train
 
 
-@pytest.mark.parametrize("precision", ["float32", "mixed_bfloat16"])
+# Where the processor lacks bfloat16, the commands never use it, and emulating it takes a minute.
+@pytest.mark.parametrize("precision", sorted({"float32", fastest_precision()}))
 def test_frozen_layers_are_trained_once_and_serve_each_row_its_own_features(monkeypatch, precision):
     random = np.random.default_rng(0)
     faces = random.integers(256, size=(20, 64, 64, 3), dtype=np.uint8)
