@@ -9,9 +9,15 @@ make_environment() {
   local wanted interpreter
   wanted=$(tr -d '[:space:]' < "$root/.python-version")
   has_version() { [[ $("$1" --version 2>/dev/null) == "Python $wanted".* ]]; }
-  [ -x "$root/.venv/bin/pip" ] && has_version "$python" && return
   # From the checkout, where pyenv reads that file too.
   cd "$root"
+  if has_version "$python"; then
+    [ -x .venv/bin/pip ] || "$python" -m ensurepip --default-pip >&2
+    return
+  elif [ -x "$python" ] && [ ! -e .venv/installed-requirements.txt ]; then
+    echo "$root/.venv is not Python $wanted, and these scripts did not make it. Move it away." >&2
+    return 1
+  fi
   for interpreter in ${PYTHON:+"$PYTHON"} "python$wanted" python3; do
     has_version "$interpreter" && "$interpreter" -m venv --clear .venv && return
   done

@@ -54,15 +54,16 @@ def test_table1_and_figure5(tmp_path, monkeypatch, capsys):
     assert "| Wasserstein λ=0.9 |" in (out / "table1.md").read_text(encoding="utf-8")
     Image.open(out / "table1.png").verify()
 
-    # Table 1's rows, whose fits are stored, and two of the figure's own.
+    # Table 1's rows, whose fits are stored, and three of the figure's own.
     few = [row for row in figure5.rows_of("celeba") if row.penalty_weight in (0, 0.1, 0.9, 1, 3)]
-    few = [row for row in few if not row.method.startswith("ours_")]
+    few = [row for row in few if row.method not in ("ours_0.06", "ours_0.12")]
     monkeypatch.setattr(figure5, "rows_of", lambda _: few)
     assert run(figure5.figure5, ["--datasets", "Adult", *options]) == 0
-    assert "2 fits to do of 9" in capsys.readouterr().err
+    assert "3 fits to do of 10" in capsys.readouterr().err
     curves = pd.read_csv(out / "figure5.csv").set_index(["criterion", "method", "lambda"]).T
     for row in ((PARITY, "wasserstein", 0.9), (ODDS, "wasserstein", 1)):
         assert curves[row]["acc"] == rows[row]["acc"]
+    assert curves[PARITY, "ours_0.2", 0]["di"] > rows[PARITY, "ours", 0]["di"] + 0.05
     Image.open(out / "figure5.png").verify()
 
 
