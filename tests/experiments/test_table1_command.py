@@ -68,9 +68,8 @@ def test_table1_and_figure5(tmp_path, monkeypatch, capsys):
 
 
 def test_a_row_as_printed_stands_beside_one_with_shortcuts(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        command, "settings_for", lambda _, as_printed: replace(SHORT, falling_rate=not as_printed)
-    )
+    forms = {False: replace(SHORT, falling_rate=True), True: SHORT}
+    monkeypatch.setattr(command, "settings_for", lambda _, as_printed, __: forms[as_printed])
     options = ["--datasets", "adult", "--methods", "unfair", "--repeats", "1", "--workers", "1"]
     for flag in ([], ["--as-printed"], []):
         assert run(command.table1, [*options, *flag, "--out", str(tmp_path)]) == 0

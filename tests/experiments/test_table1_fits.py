@@ -84,3 +84,53 @@ def test_frozen_layers_are_trained_once_and_serve_each_row_its_own_features(monk
     centred = train - train.mean(axis=0)
     expected = 10 * (test - train.mean(axis=0)) / np.sqrt(np.mean(np.sum(centred**2, axis=1)))
     np.testing.assert_allclose(features, expected, atol=0.02 * np.abs(features).max())
+
+
+def test_a_thawed_fit_starts_where_the_frozen_one_ended_and_moves_the_convolutions(monkeypatch):
+    faces = np.random.default_rng(0).integers(256, size=(20, 64, 64, 3), dtype=np.uint8)
+    data = Benchmark(faces, np.arange(20) % 2, np.arange(20) // 2 % 2, "")
+    monkeypatch.setitem(splits.LOADERS, "noise", lambda: data)
+    # A network of the same shape, which is quicker to trace.
+    layers = keras.layers
+    monkeypatch.setattr(
+        training,
+        "celeba_classifier",
+        lambda: keras.Sequential(
+            [
+                keras.Input((64, 64, 3)),
+                layers.Conv2D(2, 16, 16, name="Conv1"),
+                layers.Flatten(name="Flat0"),
+                layers.Dense(4, name="dense1"),
+                layers.Dense(1, "sigmoid"),
+            ]
+        ),
+    )
+    moments, score_after = [], training.score_after
+
+    def watched(steps, model, batches, held_out, *rest):
+        def note():
+            critics = [v.numpy() for v in model.critic_variables]
+            moments.append((np.asarray(model(held_out.X)), critics, model.get_weights()))
+
+        note()
+        result = score_after(steps, model, batches, held_out, *rest)
+        note()
+        return result
+
+    monkeypatch.setattr(training, "score_after", watched)
+    settings = settings_for("celeba", end_to_end=True)
+    settings = replace(settings, steps=60, thawed_steps=3, pretraining_steps=2, precision="float32")
+    fit = fit_for("noise", Row(ODDS, "wasserstein", 1.0), 0, replace(settings, batch_size=8))
+    assert fit.perform()["steps"] == 3
+
+    _, frozen_end, thawed_start, thawed_end = moments
+    np.testing.assert_allclose(thawed_start[0], frozen_end[0], atol=1e-5)
+    for copied, original in zip(thawed_start[1], frozen_end[1], strict=True):
+        np.testing.assert_array_equal(copied, original)
+    before, after = (
+        next(w for w in moment[2] if w.ndim == 4) for moment in (thawed_start, thawed_end)
+    )
+    assert np.abs(after - before).max() > 0
+    assert (
+        fit.pretraining == replace(fit, settings=replace(fit.settings, thawed_steps=0)).pretraining
+    )

@@ -37,7 +37,10 @@ def table1(
     methods: options.Methods = options.METHODS,
     repeats: Annotated[int | None, options.count("default: 10, and 3 for CelebA")] = None,
     as_printed: Annotated[
-        bool, Option("train CelebA end to end: minutes on a GPU, and days on a CPU")
+        bool, Option("take no shortcut on CelebA: minutes on a GPU, and days on a CPU")
+    ] = False,
+    end_to_end: Annotated[
+        bool, Option("thaw CelebA's frozen layers, and train on: a quarter of an hour a fit")
     ] = False,
     workers: options.Workers = None,
     out: options.Out = options.FIGURES,
@@ -50,7 +53,7 @@ def table1(
                 dataset,
                 chosen(rows_of(dataset), methods),
                 repeats or (3 if dataset == "celeba" else 10),
-                settings_for(dataset, as_printed),
+                settings_for(dataset, as_printed, end_to_end),
                 workers,
             )
             write(fits, out)

@@ -1,14 +1,18 @@
 """The fits behind Table 1 and Figure 5. `repeat` seeds the split, the weights and the draws."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fairgan_keras.experiments.jobs import Job, Result
 from fairgan_keras.experiments.paper import PARITY, Row
 from fairgan_keras.experiments.table1.settings import Settings
-from fairgan_keras.experiments.table1.splits import hash_of, loaded, score, split
+from fairgan_keras.experiments.table1.splits import Part, hash_of, loaded, score, split
+
+if TYPE_CHECKING:
+    from fairgan_keras.training.penalized_model import PenalizedModel
 
 
 @dataclass(frozen=True)
@@ -100,13 +104,14 @@ class NetworkFit(Fit):
 
     @property
     def pretraining(self) -> Pretraining:
-        return Pretraining(self.dataset, self.repeat, self.data_hash, self.settings, self.validate)
+        settings = replace(self.settings, thawed_steps=0)
+        return Pretraining(self.dataset, self.repeat, self.data_hash, settings, self.validate)
 
     def perform(self) -> Result:
         from fairgan_keras.experiments.table1 import training
 
         settings = self.settings
-        train, held_out = split(self.dataset, self.repeat, settings.scaling, self.validate)
+        parts = train, held_out = split(self.dataset, self.repeat, settings.scaling, self.validate)
         if settings.frozen_to:
             self.pretraining.result()
         network = training.new_network(self.repeat, train, settings.precision)
@@ -115,20 +120,34 @@ class NetworkFit(Fit):
                 network, settings.frozen_to, self.pretraining.folder, train, held_out
             )
         row = Row(self.criterion, self.method, self.penalty_weight)
-        batches = training.batches_for(row, settings, self.repeat, train)
-        every = self.score_every or settings.steps
         with training.model_at_start(row, settings, self.repeat, network) as model:
-            curve = [
-                training.score_after(
-                    steps, model, batches, held_out, self.scratch / f"{steps}.keras", self.report
-                )
-                for steps in range(every, settings.steps + 1, every)
-            ]
+            curve = self._curve(model, row, settings, train, held_out)
+            if settings.thawed_steps:
+                later = settings.once_thawed
+                whole = training.thawed(model, row, later, self.repeat, self.pretraining.folder)
+                curve = self._curve(whole, row, later, *parts)
         return {"curve": curve} if self.score_every else curve[0]
+
+    def _curve(
+        self, model: PenalizedModel, row: Row, settings: Settings, train: Part, held_out: Part
+    ) -> list[Result]:
+        from fairgan_keras.experiments.table1 import training
+
+        batches = training.batches_for(row, settings, self.repeat, train)
+        # The frozen steps before a thaw are too quick to count as progress.
+        report = (lambda _: None) if settings.thawed_steps else self.report
+        checkpoints = self.scratch / ("frozen" if settings.frozen_to else "whole")
+        every = self.score_every or settings.steps
+        return [
+            training.score_after(
+                steps, model, batches, held_out, checkpoints / f"{steps}.keras", report
+            )
+            for steps in range(every, settings.steps + 1, every)
+        ]
 
     @property
     def seconds(self) -> float:
-        settings = self.settings
+        settings = self.settings.once_thawed if self.settings.thawed_steps else self.settings
         draws = 0 if self.method == "unfair" else 2 if self.criterion == PARITY else 4
         passes = 3 * max(draws, 1) if settings.shared_draw else 3 + draws * settings.critic_steps
         per_row = _forward_seconds(self.dataset, frozen=bool(settings.frozen_to))

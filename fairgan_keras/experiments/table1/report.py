@@ -20,7 +20,8 @@ DI_Y and EMD_Y, each summed over the two labels. A Wasserstein row is *matched* 
 1 point of accuracy below the paper's, and at most 0.03 above it in DI and in EMD. A *collapsed* row
 gives nearly everyone the same decision, and is fair for that reason alone. *Ours* is in neither
 paper: it is `FairClassifier` at its defaults, with its own encoding and network. A *frozen* row
-trains only the dense layers. *Made with* is the release, the backend and the device.
+trains only the dense layers, and an *end to end* row goes on from it with the convolutions thawed.
+*Made with* is the release, the backend and the device.
 """
 
 
@@ -104,8 +105,10 @@ def _compare(axes: Axes, rows: list[dict[Any, Any]], measure: str) -> None:
 def _name(row: dict[Any, Any]) -> str:
     name = METHODS.get(row["method"], row["method"])
     name += f" λ={row['lambda']:g}" if row["lambda"] else ""
-    has_two_forms = row["dataset"] == "celeba" and row["method"] not in _NOT_NETWORKS
-    return f"{name}, as printed" if has_two_forms and not _shortcuts(row) else name
+    has_forms = row["dataset"] == "celeba" and row["method"] not in _NOT_NETWORKS
+    if has_forms and not _shortcuts(row):
+        return f"{name}, as printed"
+    return f"{name}, end to end" if "thawed" in _shortcuts(row) else name
 
 
 def _shortcuts(row: dict[Any, Any]) -> str:

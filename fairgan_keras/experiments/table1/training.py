@@ -66,6 +66,11 @@ def model_at_start(
     row: Row, settings: Settings, seed: int, network: keras.Sequential
 ) -> AbstractContextManager[PenalizedModel]:
     """A compiled model in a fit's starting state. Repeats and λs share one compilation."""
+    fresh = _compiled(row, settings, seed, network)
+    return traced_before(fresh, (row.criterion, row.method, settings))
+
+
+def _compiled(row: Row, settings: Settings, seed: int, network: keras.Sequential) -> PenalizedModel:
     keras.utils.set_random_seed(seed)
     fresh = build_model(row, settings.transform_end, network)
     rate = settings.learning_rate
@@ -77,7 +82,7 @@ def model_at_start(
         critic_optimizer=keras.optimizers.Adam(rate),
         steps_per_execution=250 if len(network.input_shape) == 2 else 1,
     )
-    return traced_before(fresh, (row.criterion, row.method, settings))
+    return fresh
 
 
 def batches_for(row: Row, settings: Settings, seed: int, train: Part) -> Callable[..., Any]:
@@ -146,16 +151,36 @@ def store_features(frozen: keras.Sequential, folder: Path, train: Part, held_out
 def behind_frozen_layers(
     network: keras.Sequential, last_layer: str, folder: Path, train: Part, held_out: Part
 ) -> tuple[keras.Sequential, Part, Part]:
-    """The layers that go on learning, and the stored features in place of the rows' inputs.
-
-    The features are centred and scaled, like a table. Raw, all move the next layer the same way.
-    """
+    """The layers that go on learning, and the stored features in place of the rows' inputs."""
     with np.load(folder / "features.npz") as stored:
         features = stored["train"], stored["held_out"]
-    mean, length = features[0].mean(axis=0), np.sqrt(features[0].var(axis=0).sum())
-    scaled = [(part - mean) * (_FEATURE_LENGTH / length) for part in features]
+    mean, gain = _centre_and_gain(features[0])
+    scaled = [(part - mean) * gain for part in features]
     rest = split_after(network, last_layer)[1]
     return rest, train._replace(X=scaled[0]), held_out._replace(X=scaled[1])
+
+
+def thawed(
+    trained: PenalizedModel, row: Row, settings: Settings, seed: int, folder: Path
+) -> PenalizedModel:
+    """The frozen layers in `folder` and the `trained` rest as one model, with the same critics."""
+    frozen = keras.saving.load_model(folder / "frozen.keras")
+    with np.load(folder / "features.npz") as stored:
+        mean, gain = _centre_and_gain(stored["train"])
+    centring = keras.layers.Rescaling(float(gain), (-gain * mean).tolist(), name="centring")
+    rest = [layer for part in trained.networks for layer in getattr(part, "layers", ())]
+    network = keras.Sequential(
+        [keras.Input(frozen.input_shape[1:]), *frozen.layers, centring, *rest]
+    )
+    model = _compiled(row, settings, seed, network)
+    for critic, trained_critic in zip(model.divergences, trained.divergences, strict=True):
+        critic.set_weights(trained_critic.get_weights())
+    return model
+
+
+def _centre_and_gain(features: NDArray[np.float32]) -> tuple[NDArray[np.float32], np.float32]:
+    """Features are centred and scaled, like a table. Raw, all move the next layer the same way."""
+    return features.mean(axis=0), _FEATURE_LENGTH / np.sqrt(features.var(axis=0).sum())
 
 
 def _outputs(model: keras.Model, X: NDArray[Any]) -> NDArray[np.float32]:
