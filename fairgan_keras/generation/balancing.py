@@ -5,6 +5,10 @@ learns what tells the groups apart. Its calibrated score is the density ratio r(
 al. (2020). But drawing by r(x) stops short of balance, because an image whose group is in doubt
 gets a ratio between the groups' own. The groups' own ratios can be read off where the classifier
 is sure, and they give the power of r(x) that makes up for the doubt: 1 where there is none.
+
+Some doubt lies in the images themselves, as between black hair and dark brown. Making up for that
+would draw the plainest cases of a rare group far more often than the reference shows them. So the
+power stops at what the classifier's own weakness calls for on faces.
 """
 
 from collections.abc import Callable
@@ -25,7 +29,7 @@ _COMPONENTS, _IMAGES_FOR_COMPONENTS, _MOST_IMAGES_TO_FIT = 512, 8000, 100_000
 _MOST_LEVELS, _BINS = 4, 200
 # The logarithm of a sharp step's slope, for scores of spread 1.
 _SHARP = 3.5
-_POWERS = np.linspace(1, 2.5, 151)
+_POWERS = np.linspace(1, 1.3, 31)
 # Weights that would leave less of the biased set in play are flattened.
 _LEAST_EFFECTIVE_SHARE = 0.01
 
