@@ -35,6 +35,17 @@ def test_no_fixed_power_suits_both_clear_and_doubtful_groups():
     assert weighted_shares((9000, 1000), (500, 500), 12, power=1.5)[1] > 0.7
 
 
+@pytest.mark.parametrize("distance", [1.5, 2])
+def test_groups_that_shade_into_each_other_are_not_exaggerated(distance):
+    """Half of the reference looks like the rare group. Balancing the labels would give over 70%."""
+    random = np.random.default_rng(0)
+    sides = [np.repeat([-0.5, 0.5], sizes) for sizes in ((34_000, 6000), (3000, 3000))]
+    clouds = [random.normal(size=(len(x), 4)) + np.outer(x, [distance, 0, 0, 0]) for x in sides]
+    ratios = density_ratios(*clouds, describe=lambda rows: rows)
+    weights = ratios.weights(ratios.balancing_power)
+    assert 0.47 < np.average(clouds[0][:, 0] > 0, weights=weights) < 0.6
+
+
 def test_a_few_images_never_take_all_the_weight():
     weights = DensityRatios(np.r_[np.full(9999, 1e-3), 9990], 0.0).weights(1.5)
     assert weights.mean() == pytest.approx(1)
