@@ -25,9 +25,7 @@ _SEEDS = Option(
 
 def figure6(
     seed: Annotated[Sequence[int], _SEEDS] = (0,),
-    as_printed: Annotated[
-        bool, Option("take no shortcut: minutes on a GPU, and hours on a CPU")
-    ] = False,
+    as_printed: Annotated[bool, Option("take no shortcut: about an hour on one core")] = False,
     workers: options.Workers = None,
     out: options.Out = options.FIGURES,
 ) -> None:

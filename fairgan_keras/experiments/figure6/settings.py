@@ -15,7 +15,7 @@ class AutoencoderSettings:
     critic_steps: int = Settings.critic_steps
     # Left open by the paper.
     steps: int = 2000
-    batch_size: int = 32
+    batch_size: int = 2
     penalty_weight: float = 0.008
     # Shortcuts, all off in the printed algorithm.
     shared_draw: bool = False
@@ -46,7 +46,6 @@ def quick_settings() -> AutoencoderSettings:
         learning_rate=5e-4,
         critic_steps=1,
         steps=1500,
-        batch_size=2,
         penalty_weight=0.025,
         shared_draw=True,
         falling_rate=True,
