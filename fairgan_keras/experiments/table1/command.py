@@ -40,7 +40,7 @@ def table1(
         bool, Option("take no shortcut on CelebA: minutes on a GPU, and days on a CPU")
     ] = False,
     end_to_end: Annotated[
-        bool, Option("thaw CelebA's frozen layers, and train on: a quarter of an hour a fit")
+        bool, Option("thaw CelebA's frozen layers, and train on: up to half an hour a fit")
     ] = False,
     workers: options.Workers = None,
     out: options.Out = options.FIGURES,
