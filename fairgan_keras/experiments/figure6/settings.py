@@ -46,6 +46,7 @@ def quick_settings() -> AutoencoderSettings:
         learning_rate=5e-4,
         critic_steps=1,
         steps=1500,
+        batch_size=2,
         penalty_weight=0.025,
         shared_draw=True,
         falling_rate=True,
