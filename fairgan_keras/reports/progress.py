@@ -18,7 +18,8 @@ def watching(
     """Show `fraction_done()` on standard error for as long as the block runs."""
     console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
     start, head_start = time.monotonic(), fraction_done()
-    console.print(f"{title}: expect about {duration(expected_seconds * (1 - head_start))}.")
+    expected = duration(expected_seconds * (1 - head_start))
+    console.print(f"{title}: expect about {expected} on a fast machine.")
     bar = Progress(
         BarColumn(),
         TaskProgressColumn(),
