@@ -112,8 +112,9 @@ def plot_weights(table: pd.DataFrame, path: Path) -> None:
             for value in table.loc[table["model"] == "ours", column]:
                 axes.axhline(value, color=PURPLE, linestyle="--", label="ours")
             axes.set(xlabel="λ", ylabel=label, ylim=(0, None))
-            axes.legend()
             axes.grid()
+        # Inside the axes, the legend's markers would pass for results.
+        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 
 
 def _section(preset: str, rows: pd.DataFrame) -> str:
